@@ -1,0 +1,13 @@
+from .camera import Camera as Camera
+from .camera import Lens as Lens
+from .camera import read_poses as read_poses
+from .cloud import Cloud as Cloud
+from .cloud import read_cloud as read_cloud
+from .edits import Edit as Edit
+from .edits import read_edits as read_edits
+from .edits import write_edits as write_edits
+from .errors import ScanpaintError as ScanpaintError
+from .generator import Generator as Generator
+from .generator import load_generator as load_generator
+from .raster import Raster as Raster
+from .raster import rasterize as rasterize

@@ -1,0 +1,90 @@
+"""A camera's intrinsics."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from scanpaint.camera.projection import distort
+
+MAX_PIXELS = 64_000_000
+MAX_SIDE = 16_384
+
+
+@dataclass(frozen=True)
+class Lens:
+    """In pixels. A panoramic lens is equirectangular: `fx` and `fy` are then pixels per radian."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    distortion: tuple[float, float, float, float, float] = (0.0, 0.0, 0.0, 0.0, 0.0)
+    """k1, k2, k3, p1, p2, as OpenCV defines them."""
+    panoramic: bool = False
+
+    def __post_init__(self) -> None:
+        if not (0 < self.width <= MAX_SIDE and 0 < self.height <= MAX_SIDE and self.width * self.height <= MAX_PIXELS):
+            raise ValueError(
+                f"a picture of {self.width}×{self.height} pixels is outside the limit of "
+                f"1 to {MAX_SIDE} a side and {MAX_PIXELS // 1_000_000} megapixels"
+            )
+        if not (self.fx > 0 and self.fy > 0 and np.isfinite([self.fx, self.fy, self.cx, self.cy]).all()):
+            raise ValueError("the focal length must be positive, and the principal point finite")
+
+    @classmethod
+    def from_field_of_view(cls, width: int, height: int, degrees: float) -> Lens:
+        focal = width / 2 / math.tan(math.radians(degrees) / 2)
+        return cls(width, height, focal, focal, width / 2, height / 2)
+
+    @classmethod
+    def panorama(cls, width: int, height: int) -> Lens:
+        return cls(width, height, width / math.tau, height / math.pi, width / 2, height / 2, panoramic=True)
+
+    @property
+    def field_of_view(self) -> float:
+        """Horizontal, in degrees."""
+        half = self.width / 2 / self.fx
+        return math.degrees(2 * (half if self.panoramic else math.atan(half)))
+
+    def resized(self, width: int, height: int | None = None) -> Lens:
+        """The same horizontal view at another size. Another shape adds or crops rows at the top and bottom."""
+        scale = width / self.width
+        height = height or max(1, round(self.height * scale))
+        cy = (self.cy - self.height / 2) * scale + height / 2
+        return replace(
+            self, width=width, height=height, fx=self.fx * scale, fy=self.fy * scale, cx=self.cx * scale, cy=cy
+        )
+
+    def rays(self, u: ArrayLike, v: ArrayLike) -> np.ndarray:
+        """(..., 3) unit vectors in camera axes, through the given places in the picture."""
+        a, b = np.broadcast_arrays((np.asarray(u) - self.cx) / self.fx, (np.asarray(v) - self.cy) / self.fy)
+        if self.panoramic:
+            return np.stack([np.sin(a) * np.cos(b), -np.sin(b), -np.cos(a) * np.cos(b)], axis=-1)
+        seen_a, seen_b = a, b
+        for _ in range(30 if any(self.distortion) else 0):
+            bent_a, bent_b = distort(a, b, self.distortion)
+            a, b = (a + seen_a - bent_a).clip(-20, 20), (b + seen_b - bent_b).clip(-20, 20)
+        return np.stack([a, -b, -np.ones_like(a)], axis=-1) / np.sqrt(a * a + b * b + 1)[..., None]
+
+
+@lru_cache(4)
+def pixel_rays(lens: Lens) -> np.ndarray:
+    """(3, H, W) float32 rays through the pixel centres. Shared: do not write to it."""
+    rays = lens.rays(np.arange(lens.width) + 0.5, np.arange(lens.height)[:, None] + 0.5)
+    return np.ascontiguousarray(np.moveaxis(rays, -1, 0), np.float32)
+
+
+@lru_cache(64)
+def tangent_bounds(lens: Lens) -> tuple[float, float, float, float]:
+    """Left, right, bottom and top of what a perspective lens sees, on the plane one metre ahead."""
+    steps = np.linspace(0, 1, 17)
+    rays = lens.rays(steps * lens.width, steps[:, None] * lens.height)
+    x, y = rays[..., 0] / -rays[..., 2], rays[..., 1] / -rays[..., 2]
+    return x.min(), x.max(), y.min(), y.max()

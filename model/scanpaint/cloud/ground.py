@@ -1,0 +1,116 @@
+"""Height above the ground, worked out from the scan alone with a progressive morphological filter."""
+
+from collections import defaultdict
+from itertools import product
+
+import numpy as np
+from scipy import ndimage
+
+from scanpaint.cloud.blocks import VOXEL, in_voxels, voxel_of
+from scanpaint.kernels import kernel
+
+TILE, MARGIN = 256, 32
+"""In cells of one voxel's width. Tiles keep the cost to the area that has points, however far it is spread."""
+OPENING_RADII = (1, 2, 4, 8, 16, 24)
+"""In cells. The largest removes a flat roof up to 38 m across."""
+LAYER, LAYERS = 0.05, 12
+"""The thickness in metres, and the number, of the slices above a cell's lowest point that may hold its floor."""
+STEP, SLOPE = 0.2, 0.1
+"""A cell is ground if it stands no more than STEP metres, plus SLOPE times the radius, above each opening."""
+
+
+def height_above_ground(points: np.ndarray) -> np.ndarray:
+    """Metres, for (3, N) spatially sorted points."""
+    starts, cells, lows = _cell_runs(points)
+    tiles, members = np.unique((cells // TILE) @ np.array([1, 1j]), return_inverse=True)
+    grouped = np.split(np.argsort(members, kind="stable"), np.cumsum(np.bincount(members))[:-1])
+    runs_in = defaultdict(lambda: np.empty(0, int), zip(tiles.tolist(), grouped, strict=True))
+    height = np.empty(points.shape[1], np.float32)
+    for tile in tiles.tolist():
+        own = runs_in[tile]
+        first, last = cells[own].min(axis=0) - MARGIN, cells[own].max(axis=0) + MARGIN
+        near = np.concatenate([runs_in[tile + complex(*step)] for step in product((-1, 0, 1), repeat=2)])
+        near = near[((cells[near] >= first) & (cells[near] <= last)).all(axis=1)]
+        lowest = np.full(last - first + 1, np.inf, np.float32)
+        np.minimum.at(lowest, tuple((cells[near] - first).T), lows[near])
+        layers = _count_layers(points, starts, near, cells, first, lowest)
+        _subtract_terrain(points, starts, own, _terrain(lowest + _rise_to_floor(layers)), first, height)
+    return height
+
+
+def _rise_to_floor(layers: np.ndarray) -> np.ndarray:
+    """From each cell's lowest point up to the dense layer just above it, where there is one.
+
+    Merged sweeps leave a thin mist of points below the road, so the lowest point can be well under it.
+    """
+    counted = layers.sum(axis=2) >= 8
+    thick = ndimage.convolve1d(layers[counted], [1, 2, 1], axis=1, mode="constant")
+    rise = np.zeros(counted.shape, np.float32)
+    rise[counted] = (thick.argmax(axis=1) + 0.3) * LAYER * (thick.max(axis=1) > 0.14 * thick.sum(axis=1))
+    return rise
+
+
+def _terrain(lowest: np.ndarray) -> np.ndarray:
+    """Ground level in every cell, from the lowest point in each (infinite where it has none)."""
+    scanned = np.isfinite(lowest)
+    # Reflections put stray points underground. Left in, each would pull its surroundings down with it.
+    usual = ndimage.median_filter(_fill_from_nearest(lowest, scanned), 5)
+    lowest = np.where(lowest < usual - 0.3, _lift_pits(lowest, usual), lowest)
+    ground = scanned.copy()
+    for radius in OPENING_RADII:
+        eroded = np.where(scanned, ndimage.minimum_filter(lowest, 2 * radius + 1), -np.inf)
+        ground &= lowest <= ndimage.maximum_filter(eroded, 2 * radius + 1) + STEP + SLOPE * radius * VOXEL
+    return ndimage.median_filter(_fill_from_nearest(lowest, ground), 3)
+
+
+def _lift_pits(lowest: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """A low cell is a pit where its surroundings are level; among trees or cars it may be the only true ground."""
+    level = ndimage.uniform_filter((np.abs(lowest - usual) < 0.15).astype(np.float32), 5) > 0.4
+    return np.where(level, usual, lowest)
+
+
+def _fill_from_nearest(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    return values[tuple(ndimage.distance_transform_edt(~known, return_distances=False, return_indices=True))]
+
+
+@kernel
+def _cell_runs(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Runs of points in one cell: where each starts (and the last ends), its cell and its lowest z."""
+    count = points.shape[1]
+    starts, cells, lows = np.empty(count + 1, np.int64), np.empty((count, 2), np.int32), np.empty(count, np.float32)
+    run = -1
+    for n in range(count):
+        i, j = voxel_of(points[0, n]), voxel_of(points[1, n])
+        if run < 0 or i != cells[run, 0] or j != cells[run, 1]:
+            run += 1
+            starts[run], cells[run, 0], cells[run, 1], lows[run] = n, i, j, points[2, n]
+        lows[run] = min(lows[run], points[2, n])
+    starts[run + 1] = count
+    return starts[: run + 2], cells[: run + 1], lows[: run + 1]
+
+
+@kernel
+def _count_layers(
+    points: np.ndarray, starts: np.ndarray, runs: np.ndarray, cells: np.ndarray, first: np.ndarray, lowest: np.ndarray
+) -> np.ndarray:
+    layers = np.zeros((lowest.shape[0], lowest.shape[1], LAYERS), np.int32)
+    for run in runs:
+        i, j = cells[run, 0] - first[0], cells[run, 1] - first[1]
+        for n in range(starts[run], starts[run + 1]):
+            layer = (points[2, n] - lowest[i, j]) / LAYER
+            if layer < LAYERS:
+                layers[i, j, int(layer)] += 1
+    return layers
+
+
+@kernel
+def _subtract_terrain(
+    points: np.ndarray, starts: np.ndarray, runs: np.ndarray, terrain: np.ndarray, first: np.ndarray, height: np.ndarray
+) -> None:
+    for run in runs:
+        for n in range(starts[run], starts[run + 1]):
+            u, v = in_voxels(points[0, n]) - first[0] - 0.5, in_voxels(points[1, n]) - first[1] - 0.5
+            i, j = int(u), int(v)
+            west = terrain[i, j] + (v - j) * (terrain[i, j + 1] - terrain[i, j])
+            east = terrain[i + 1, j] + (v - j) * (terrain[i + 1, j + 1] - terrain[i + 1, j])
+            height[n] = points[2, n] - (west + (u - i) * (east - west))

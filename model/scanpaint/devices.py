@@ -1,0 +1,21 @@
+"""Where tensors live."""
+
+import torch
+
+from scanpaint.errors import ScanpaintError
+
+
+def choose_device(name: str | torch.device | None = None) -> torch.device:
+    """The named device; for None or "auto", CUDA where there is one and otherwise the CPU."""
+    if name is None or name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        device = torch.device(name)
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:  # torch asserts when it was built without CUDA
+        raise ScanpaintError(f"The device {name!r} is not available here; try cpu, cuda, cuda:1 or mps") from error
+    return device
+
+
+def describe_device(device: torch.device) -> str:
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type.upper()

@@ -1,0 +1,125 @@
+"""Which samples an edit's shape covers, and how fully."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from scanpaint.cloud import LocalFrame
+from scanpaint.cloud.samples import RUN, Samples
+from scanpaint.edits.edit import Edit, Shape
+from scanpaint.edits.markings import pieces_along
+from scanpaint.edits.placing import to_local
+from scanpaint.kernels import kernel
+
+LEAST_REACH = 0.25
+"""Metres that even a thin line reaches up and down."""
+
+
+def coverage(edit: Edit, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
+    """Indices of the covered samples, and for each a weight above 0 and up to 1."""
+    if edit.shape == Shape.LINE:
+        pieces, boxes = _laid_out(edit, samples.frame)
+        level = samples.position[2] if edit.has_heights else samples.height
+        return _cover_line(samples.position, level, samples.run_bounds, pieces, boxes, edit.softness)
+    covered = _in_area(edit, samples) if edit.shape == Shape.AREA else np.arange(len(samples.reflectance))
+    return covered, np.ones(len(covered), np.float32)
+
+
+@lru_cache(4096)
+def _laid_out(edit: Edit, frame: LocalFrame) -> tuple[np.ndarray, np.ndarray]:
+    """A line's pieces, and the box that each can reach."""
+    pieces = np.concatenate([pieces_along(to_local(part, edit.crs, frame), edit) for part in edit.parts])
+    radius = pieces["radii"].max(axis=1)
+    reach = np.column_stack([radius, radius, np.maximum(radius, LEAST_REACH if edit.has_heights else np.inf)])
+    low, high = np.minimum(pieces["start"], pieces["end"]), np.maximum(pieces["start"], pieces["end"])
+    return pieces, np.stack([low - reach, high + reach], axis=1).astype(np.float32)
+
+
+@kernel
+def _overlap(boxes: np.ndarray, one: int, others: np.ndarray, other: int) -> bool:
+    for axis in range(3):
+        if boxes[one, 0, axis] > others[other, 1, axis] or boxes[one, 1, axis] < others[other, 0, axis]:
+            return False
+    return True
+
+
+@kernel
+def _cover_line(
+    position: np.ndarray, level: np.ndarray, bounds: np.ndarray, pieces: np.ndarray, boxes: np.ndarray, softness: float
+) -> tuple[np.ndarray, np.ndarray]:
+    whole = np.empty((1, 2, 3), np.float32)
+    for axis in range(3):
+        whole[0, 0, axis], whole[0, 1, axis] = boxes[:, 0, axis].min(), boxes[:, 1, axis].max()
+    runs = [run for run in range(len(bounds)) if _overlap(bounds, run, whole, 0)]
+    covered, weights = np.empty(len(runs) * RUN, np.int64), np.empty(len(runs) * RUN, np.float32)
+    count, strongest = 0, np.empty(RUN, np.float32)
+    for run in runs:
+        first, last = run * RUN, min((run + 1) * RUN, len(level))
+        strongest[:] = 0
+        for piece in range(len(pieces)):
+            if _overlap(bounds, run, boxes, piece):
+                for n in range(first, last):
+                    weight = _paint_at(position[0, n], position[1, n], level[n], pieces[piece], softness)
+                    strongest[n - first] = max(strongest[n - first], weight)
+        for n in range(first, last):
+            if strongest[n - first] > 0:
+                covered[count], weights[count] = n, strongest[n - first]
+                count += 1
+    return covered[:count], weights[:count]
+
+
+@kernel
+def _paint_at(x: float, y: float, z: float, piece: np.void, softness: float) -> float:
+    start, end, radii = piece["start"], piece["end"], piece["radii"]
+    x, y, z = x - start[0], y - start[1], z - start[2]
+    dx, dy, dz = end[0] - start[0], end[1] - start[1], end[2] - start[2]
+    along = (x * dx + y * dy + z * dz) / (dx * dx + dy * dy + dz * dz + 1e-12)
+    if (along < 0 and not piece["round"][0]) or (along > 1 and not piece["round"][1]):
+        return 0.0
+    along = min(max(along, 0.0), 1.0)
+    radius = radii[0] + along * (radii[1] - radii[0]) + 1e-9
+    aside = math.sqrt((x - along * dx) ** 2 + (y - along * dy) ** 2) / radius
+    above = abs(z - along * dz) / max(radius, LEAST_REACH)
+    return min(max((1 - max(aside, above)) / (softness + 1e-9), 0.0), 1.0)
+
+
+def _in_area(edit: Edit, samples: Samples) -> np.ndarray:
+    rings = [to_local(ring, edit.crs, samples.frame) for ring in edit.parts]
+    if edit.seen_from is None:
+        return _in_rings(samples.position[0], samples.position[1], _edges([ring[:, :2] for ring in rings]))
+    eye = to_local(edit.seen_from, edit.crs, samples.frame)[0]
+    axes = _axes_towards(np.concatenate(rings) - eye)
+    across, up, ahead = axes.astype(np.float32) @ (samples.position - eye.astype(np.float32)[:, None])
+    near, far = edit.depth or (0, np.inf)
+    squared = across**2 + up**2 + ahead**2
+    within = np.flatnonzero((ahead > 0) & (squared >= near**2) & (squared <= far**2))
+    seen = [(ring - eye) @ axes.T for ring in rings]
+    edges = _edges([ring[:, :2] / np.maximum(ring[:, 2:], 1e-6) for ring in seen])
+    return within[_in_rings(across[within] / ahead[within], up[within] / ahead[within], edges)]
+
+
+def _axes_towards(offsets: np.ndarray) -> np.ndarray:
+    """Three orthonormal rows, of which the last points at the middle of the offsets."""
+    middle = (offsets / (np.linalg.norm(offsets, axis=1, keepdims=True) + 1e-9)).mean(axis=0)
+    axes = np.linalg.svd(middle[None])[2][::-1]
+    return axes * np.sign(axes[2] @ middle)
+
+
+def _edges(rings: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate([np.hstack([ring, np.roll(ring, 1, axis=0)]) for ring in rings])
+
+
+@kernel
+def _in_rings(xs: np.ndarray, ys: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """By the even-odd rule, so a ring inside another is a hole."""
+    left, right, bottom, top = edges[:, 0].min(), edges[:, 0].max(), edges[:, 1].min(), edges[:, 1].max()
+    inside = np.zeros(len(xs), np.bool_)
+    for n in range(len(xs)):
+        x, y = xs[n], ys[n]
+        if left <= x <= right and bottom <= y <= top:
+            for edge in range(len(edges)):
+                x0, y0, x1, y1 = edges[edge, 0], edges[edge, 1], edges[edge, 2], edges[edge, 3]
+                if (y0 > y) != (y1 > y) and x < x0 + (y - y0) * (x1 - x0) / (y1 - y0):
+                    inside[n] = not inside[n]
+    return np.flatnonzero(inside)

@@ -1,0 +1,108 @@
+"""What an edit is."""
+
+from enum import StrEnum
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
+
+Vertex = Annotated[tuple[FiniteFloat, ...], Field(min_length=2, max_length=3)]
+"""In the cloud file's coordinates. Without z, it lies on the ground."""
+Point = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
+Box = tuple[Point, Point]
+"""The lowest and highest corner, in the cloud file's coordinates."""
+
+
+class _Choice(StrEnum):
+    @classmethod
+    def _missing_(cls, value: Any) -> Self | None:
+        return next((choice for choice in cls if choice == str(value).strip().lower()), None)
+
+
+class Shape(_Choice):
+    LINE = "line"
+    AREA = "area"
+    EVERYWHERE = "everywhere"
+
+
+class Action(_Choice):
+    SET = "set"
+    RAISE = "raise"
+    LOWER = "lower"
+    RESTORE = "restore"
+
+
+class Target(_Choice):
+    ANYTHING = "anything"
+    GROUND = "ground"
+    VEGETATION = "vegetation"
+
+
+class Pattern(_Choice):
+    """What is painted along a line. All but STROKE are road markings, with square ends."""
+
+    STROKE = "stroke"
+    SOLID = "solid"
+    DASHED = "dashed"
+    DOUBLE = "double"
+    ZEBRA = "zebra"
+    ARROW = "arrow"
+
+
+class Edit(BaseModel):
+    """The fields after `parts` are the properties of its GeoJSON feature. Lengths are metres."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    shape: Shape = Shape.EVERYWHERE
+    parts: tuple[Annotated[tuple[Vertex, ...], Field(min_length=1)], ...] = ()
+    """A line's polylines or an area's rings."""
+    crs: str | None = None
+    """Of all the coordinates. None means the cloud's own."""
+
+    name: str = ""
+    hidden: bool = False
+    action: Action = Action.SET
+    reflectance: float = Field(1.0, ge=0, le=1)
+    """The value to set, or the amount to raise or lower by."""
+
+    width: float = Field(0.15, gt=0, le=1000)
+    softness: float = Field(0.0, ge=0, le=1)
+    """The outer share of a line's radius over which it fades."""
+    pattern: Pattern = Pattern.STROKE
+    curved: bool = False
+    dash: float = Field(3.0, ge=0.05)
+    gap: float = Field(6.0, ge=0.05)
+
+    seen_from: Point | None = None
+    """An area drawn in a picture covers what lay inside it from here. Otherwise it is a region of the plan."""
+    depth: tuple[float, float] | None = None
+    """With `seen_from`: the nearest and farthest distance covered."""
+
+    on: Target = Target.ANYTHING
+    classes: tuple[Annotated[int, Field(ge=0, le=255)], ...] = ()
+    between: tuple[float, float] | None = None
+    """Only where the reflectance, after earlier edits, is in this range."""
+    box: Box | None = None
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if (self.shape == Shape.EVERYWHERE) == bool(self.parts):
+            raise ValueError("a line or an area needs coordinates, and no other edit has any")
+        if self.shape == Shape.AREA and min(map(len, self.parts)) < 3:
+            raise ValueError("a polygon needs at least three vertices")
+        if len({len(vertex) for part in self.parts for vertex in part}) > 1:
+            raise ValueError("some vertices have a z and others do not")
+        if self.seen_from and not self.has_heights:
+            raise ValueError("an area with seen_from needs a z for each vertex")
+        return self
+
+    @property
+    def has_heights(self) -> bool:
+        return bool(self.parts) and len(self.parts[0][0]) == 3
+
+    def changed(self, **fields: Any) -> "Edit":
+        return Edit(**(dict(self) | fields))
+
+
+PAPER_THRESHOLD = Edit(name="Paper threshold", reflectance=0.5)
+"""Equation 3 of Peters and Brenner: one value wherever there is a return."""

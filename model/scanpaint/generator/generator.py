@@ -1,0 +1,76 @@
+"""Raster, edits and month in; picture out."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from scanpaint.devices import choose_device
+from scanpaint.edits import Edit, apply_edits
+from scanpaint.generator.inputs import fixed_noise, geometry_channels, network_input
+from scanpaint.generator.model_file import DEFAULT_MODEL, ModelCard, Network, read_model
+from scanpaint.generator.network import STRIDE
+from scanpaint.months import DEFAULT, parse_month
+from scanpaint.raster import Raster
+
+Window = tuple[slice, slice]
+WHOLE: Window = (slice(None), slice(None))
+
+
+class Generator:
+    """`render` is the whole job. The window calls its steps one by one, to keep what has not changed."""
+
+    def __init__(self, network: Network, card: ModelCard, device: torch.device) -> None:
+        """Takes the network over: it is folded for inference, and cannot be trained further."""
+        _fold_normalisation(network.eval().requires_grad_(False))
+        self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.card, self.device = card, device
+
+    def render(self, raster: Raster, month: float | str = DEFAULT, edits: Sequence[Edit] = ()) -> np.ndarray:
+        """H×W×3 uint8."""
+        features = self.encode(geometry_channels(raster.surface), edited_reflectance(raster, edits))
+        height, width = raster.distance.shape
+        return self.decode(features, season_in(raster, month))[:height, :width]
+
+    @torch.inference_mode()
+    def encode(self, geometry: Tensor, reflectance: Tensor, window: Window = WHOLE) -> list[Tensor]:
+        rows, columns = window
+        planes = geometry[None], reflectance[None, None], fixed_noise(*reflectance.shape, self.device)
+        x = network_input(*(plane[..., rows, columns].to(self.device) for plane in planes))
+        padding = (0, -x.shape[3] % STRIDE, 0, -x.shape[2] % STRIDE)
+        x = x.contiguous(memory_format=torch.channels_last)
+        return self.network.encode(F.pad(x, padding, mode="replicate") if any(padding) else x)
+
+    @torch.inference_mode()
+    def decode(self, features: list[Tensor], season: float) -> np.ndarray:
+        """uint8 RGB, with the padding that `encode` added at the bottom and right."""
+        picture = self.network.decode(features, torch.tensor([season], device=self.device))[0]
+        return picture.mul_(255).add_(0.5).clamp_(0, 255).byte().permute(1, 2, 0).contiguous().cpu().numpy()
+
+
+def load_generator(model: str | Path = DEFAULT_MODEL, device: str | torch.device | None = None) -> Generator:
+    """A shipped model by name, or a model file."""
+    return Generator(*read_model(model), choose_device(device))
+
+
+def edited_reflectance(raster: Raster, edits: Sequence[Edit]) -> Tensor:
+    """Edits apply to the filled pixels, so a line is crisp on a sparse scan and costs the same on any cloud."""
+    surface = raster.surface
+    if not edits:
+        return surface.reflectance
+    return torch.from_numpy(apply_edits(edits, surface.samples)).view(surface.reflectance.shape)
+
+
+def season_in(raster: Raster, month: float | str) -> float:
+    """The northern month that the network knows this season by."""
+    return parse_month(month) + 6 * raster.cloud.frame.is_southern
+
+
+def _fold_normalisation(network: nn.Module) -> None:
+    for block in list(network.modules()):
+        if isinstance(block, nn.Sequential) and len(block) > 1 and isinstance(block[1], nn.BatchNorm2d):
+            block[0], block[1] = fuse_conv_bn_eval(block[0], block[1]), nn.Identity()  # type: ignore[type-var]

@@ -1,0 +1,40 @@
+"""The month: a number on a circle from 0.5 to 12.5, where 6 is mid-June and both ends are New Year."""
+
+import calendar
+import datetime
+
+from scanpaint.errors import ScanpaintError
+
+FIRST, LAST, DEFAULT = 0.5, 12.5, 6.0
+NAMES = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
+
+
+def parse_month(month: float | str) -> float:
+    """A number, or an English name shortened to no fewer than three letters."""
+    text = str(month).strip().lower().rstrip(".")
+    for number, name in enumerate(NAMES, 1):
+        if len(text) >= 3 and name.lower().startswith(text):
+            return float(number)
+    try:
+        if FIRST <= (value := float(text.replace(",", "."))) <= LAST:
+            return value
+    except ValueError:
+        pass
+    raise ScanpaintError(f"{month!r} is not a month: give a name, or a number from {FIRST} to {LAST}")
+
+
+def wrap(month: float) -> float:
+    return (month - FIRST) % 12 + FIRST
+
+
+def month_of(date: datetime.date) -> float:
+    return date.month - 0.5 + (date.day - 0.5) / calendar.monthrange(date.year, date.month)[1]
+
+
+def describe_month(month: float) -> str:
+    """Such as "mid June" or "late October"."""
+    whole, part = divmod(wrap(month) - FIRST, 1)
+    return f"{('early', 'mid', 'late')[int(part * 3)]} {NAMES[int(whole)]}"

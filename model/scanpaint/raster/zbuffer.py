@@ -1,0 +1,69 @@
+"""The z-buffer on the CPU.
+
+Each pixel holds one word: the bits of a float32 distance above a point's index. Positive floats order as their bits
+do, so the least word is the nearest point, and buffers from threads or chunks merge by a plain minimum.
+"""
+
+from functools import reduce
+
+import numpy as np
+from numba.extending import register_jitable
+
+from scanpaint.camera.projection import Projection, project
+from scanpaint.cloud.blocks import BLOCK
+from scanpaint.kernels import INLINED, in_parallel, kernel
+
+EMPTY = np.iinfo(np.int64).max
+
+
+def nearest_points(points: np.ndarray, blocks: np.ndarray, camera: Projection) -> np.ndarray:
+    """One word for each pixel, row by row, from the given blocks of (3, N) points."""
+    pixels = int(camera.size[0]) * int(camera.size[1])
+
+    def draw(part: slice) -> np.ndarray:
+        words = np.full(pixels + 1, EMPTY)
+        _draw_blocks(points, blocks[part], camera, words)
+        return words[:pixels]
+
+    # Another thread needs a buffer of its own, so it must have about as many points as pixels to pay.
+    return reduce(lambda a, b: np.minimum(a, b, out=a), in_parallel(draw, len(blocks), pixels // BLOCK + 1))
+
+
+def unpack(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Distance (0 where empty) and point index (-1 where empty)."""
+    index, distance_bits = words.view(np.int32).reshape(-1, 2).T  # EMPTY's low half is -1
+    return (distance_bits * (index >= 0)).view(np.float32), index.copy()
+
+
+@register_jitable(**INLINED)
+def _pixel_of(x: float, y: float, z: float, camera: Projection, may_be_panoramic: bool) -> tuple[np.int32, float]:
+    u, v, distance, in_view = project(x, y, z, camera, may_be_panoramic)
+    width, height = np.int32(camera.size[0]), np.int32(camera.size[1])
+    return np.int32(np.int32(v) * width + np.int32(u) if in_view else width * height), distance
+
+
+@kernel
+def project_block(points: np.ndarray, block: int, camera: Projection, pixels: np.ndarray, distances: np.ndarray) -> int:
+    """Fill in the pixel and distance of a block's points, and count them. Those out of view get pixel W×H.
+
+    Apart from the scatter that follows it, this loop compiles to vector instructions.
+    """
+    start = block * BLOCK
+    xs, ys, zs = points[0, start : start + BLOCK], points[1, start : start + BLOCK], points[2, start : start + BLOCK]
+    if camera.panoramic:
+        for n in range(len(xs)):
+            pixels[n], distances[n] = _pixel_of(xs[n], ys[n], zs[n], camera, True)
+    else:
+        for n in range(len(xs)):
+            pixels[n], distances[n] = _pixel_of(xs[n], ys[n], zs[n], camera, False)
+    return len(xs)
+
+
+@kernel
+def _draw_blocks(points: np.ndarray, blocks: np.ndarray, camera: Projection, words: np.ndarray) -> None:
+    pixels, distances = np.empty(BLOCK, np.uint32), np.empty(BLOCK, np.float32)
+    distance_bits = distances.view(np.int32)
+    for block in blocks:
+        for n in range(project_block(points, block, camera, pixels, distances)):
+            word = np.int64(distance_bits[n]) << 32 | (block * BLOCK + n)
+            words[pixels[n]] = min(words[pixels[n]], word)
