@@ -40,10 +40,11 @@ class Surface:
         cls, cloud: Cloud, camera: Camera, distance: np.ndarray, index: np.ndarray, device: torch.device
     ) -> Surface:
         nearness = torch.from_numpy(distance).to(device).reciprocal().nan_to_num(posinf=0)
-        seen = (nearness > 0) & ~shows_through(nearness, camera.lens.fx)
-        attributes = np.stack([a.take(index) for a in (cloud.reflectance, cloud.height, cloud.scatter, cloud.flatness)])
+        per_point = cloud.reflectance, cloud.height, cloud.scatter, cloud.flatness
+        attributes = torch.from_numpy(np.stack([values.take(index) for values in per_point])).to(device)
+        seen = (nearness > 0) & ~shows_through(nearness, attributes[2], camera.lens.fx)
         # Nearness is filled, not distance, because it is close to linear across a plane.
-        filled = pull_push(torch.cat([nearness[None], torch.from_numpy(attributes).to(device)]), seen.float())
+        filled = pull_push(torch.cat([nearness[None], attributes]), seen.float())
         seen_index = np.where(seen.cpu().numpy(), index, -1)
         return cls(cloud, camera, seen_index, seen.float(), 1 / filled[0].clamp(min=1 / MAX_DISTANCE), *filled[1:])
 
