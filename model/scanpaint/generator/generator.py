@@ -15,6 +15,7 @@ from scanpaint.generator.inputs import fixed_noise, geometry_channels, network_i
 from scanpaint.generator.model_file import DEFAULT_MODEL, ModelCard, Network, read_model
 from scanpaint.generator.network import STRIDE
 from scanpaint.months import DEFAULT, parse_month
+from scanpaint.provenance import Provenance
 from scanpaint.raster import Raster
 
 Window = tuple[slice, slice]
@@ -35,6 +36,9 @@ class Generator:
         features = self.encode(geometry_channels(raster.surface), edited_reflectance(raster, edits))
         height, width = raster.distance.shape
         return self.decode(features, season_in(raster, month))[:height, :width]
+
+    def provenance(self, month: float) -> Provenance:
+        return Provenance(model=self.card.name, licence=self.card.licence, month=month)
 
     @torch.inference_mode()
     def encode(self, geometry: Tensor, reflectance: Tensor, window: Window = WHOLE) -> list[Tensor]:

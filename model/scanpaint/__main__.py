@@ -1,0 +1,3 @@
+from scanpaint.cli.main import main
+
+main()

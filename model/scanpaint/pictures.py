@@ -1,0 +1,39 @@
+"""Writing generated pictures and videos, marked as synthetic."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
+
+from scanpaint.errors import needing_extra
+from scanpaint.files import atomic_path
+from scanpaint.provenance import Provenance
+
+
+def write_png(path: Path, picture: np.ndarray, provenance: Provenance | None = None) -> None:
+    """H×W×3 uint8, or H×W uint16."""
+    text = PngInfo()
+    if provenance:
+        text.add_text("Software", provenance.software)
+        text.add_text("Description", provenance.notice)
+        text.add_text("scanpaint", provenance.model_dump_json())
+    with atomic_path(path) as scratch:
+        Image.fromarray(picture).save(scratch, "PNG", pnginfo=text, compress_level=1)
+
+
+def write_video(path: Path, pictures: Iterable[np.ndarray], provenance: Provenance, frames_per_second: int) -> None:
+    """H.264 in MP4. Every frame is scaled to the size of the first, less an odd row or column."""
+    with needing_extra("video"):
+        import av
+
+    with atomic_path(path) as scratch, av.open(scratch, "w", "mp4") as video:
+        video.metadata.update(comment=provenance.notice, description=provenance.model_dump_json())
+        stream = video.add_stream("h264", frames_per_second, {"crf": "18"})
+        stream.pix_fmt = "yuv420p"
+        for number, picture in enumerate(pictures):
+            if number == 0:
+                stream.height, stream.width = (max(2, side // 2 * 2) for side in picture.shape[:2])
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")))
+        video.mux(stream.encode())

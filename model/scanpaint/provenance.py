@@ -1,0 +1,13 @@
+"""What every output says about where its colour came from."""
+
+from importlib.metadata import version
+
+from pydantic import BaseModel, Field
+
+
+class Provenance(BaseModel, frozen=True):
+    notice: str = "Synthetic colour, generated from a laser scan. It is not a photograph."
+    software: str = Field(default_factory=lambda: f"scanpaint {version('scanpaint')}")
+    model: str
+    licence: str
+    month: float
