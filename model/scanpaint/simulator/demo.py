@@ -1,0 +1,94 @@
+"""The street that the window opens with: always the same one."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scanpaint.camera import Camera, Lens
+from scanpaint.simulator import furniture, plants, scanners, streets
+from scanpaint.simulator.photos import photograph, to_bytes
+from scanpaint.simulator.site import Site
+from scanpaint.simulator.things import Layout, Material
+from scanpaint.simulator.tracing import Street
+
+SEED = 5
+LENS = Lens(768, 384, 520.0, 520.0, 384.0, 192.0)
+LANE = -1.4  # the survey van's distance left of the centre line
+LAYOUT = Layout(
+    half_width=5.0,
+    curve=0.0012,
+    verge=1.5,
+    walk=2.0,
+    kerb=0.12,
+    side_street=58.0,
+    zebra=33.0,
+    lanes=2.0,
+    dash_period=6.0,
+    edge_line=2.0,
+    paved_share=0.2,
+    asphalt=0.15,
+    asphalt_reflectance=0.17,
+    paint_reflectance=0.7,
+    grass_reflectance=0.42,
+)
+# ASPRS classes: 1 unclassified, 2 ground, 3 and 5 low and high vegetation, 6 building, 11 road.
+ASPRS = {
+    Material.ROAD: 11,
+    Material.MARKING: 11,
+    Material.PAVEMENT: 2,
+    Material.GRASS: 3,
+    Material.LEAF: 5,
+    Material.EVERGREEN: 5,
+    Material.WALL: 6,
+    Material.ROOF: 6,
+}
+
+
+@dataclass(frozen=True)
+class DemoStreet:
+    xyz: NDArray[np.float64]  # N×3, metres; the road is at z = 0
+    intensity: NDArray[np.uint16]
+    classification: NDArray[np.uint8]  # ASPRS
+    colours: NDArray[np.uint8]  # N×3, each point's true colour in even light
+    cameras: list[Camera]
+    street: Street
+
+    def photo(self, camera: Camera) -> NDArray[np.uint8]:
+        """What the camera really sees in summer, H×W×3."""
+        return photograph(self.street, camera).pixels
+
+
+def _build(rng: np.random.Generator) -> Street:
+    site = Site(LAYOUT, rng)
+    for side in (-1, 1):
+        streets.line_with_plots(site, streets.SUBURB._replace(built_share=1.0), side)
+    for along, side in ((21, -1), (24, 1), (39, -1), (45, 1), (68, -1), (72, 1), (88, -1)):
+        plants.tree(site.spot(along, side * 5.9), site.between(2.6, 3.4), 2.8)
+    for along, side in ((14.5, -1), (14.5, 1), (20.3, 1), (26.1, 1), (43.5, -1), (49.3, -1), (49.3, 1)):
+        furniture.car(site.spot(along, side * 4.05, math.pi * (side > 0)))
+    for along in (12, 36, 64):
+        furniture.lamp(site.spot(along, 5.5))
+    furniture.sign(site.spot(30.5, -5.5))
+    furniture.person(site.spot(31, 7.2))
+    furniture.bicycle(site.spot(23, -7.9))
+    streets.close_horizon(site, 14)
+    return site.finished()
+
+
+def demo_street(pulses: int = 1_400_000) -> DemoStreet:
+    """A suburban street as a survey van scans it. About three pulses in four give a point."""
+    rng = np.random.default_rng(SEED)
+    street = _build(rng)
+    along = rng.triangular(-4, 6, 85, pulses)
+    fired = scanners.mobile(rng, street, LANE, (-2.0, 2.0), along)
+    scan = scanners.scan(rng, street, fired, scanners.Receiver(levels=30_000))
+    classes = np.array([ASPRS.get(material, 1) for material in Material], np.uint8)
+    cameras = []
+    for number, x in enumerate(np.arange(8) * 4.0):
+        eye, yaw = (x, LANE + LAYOUT.curve * x**2, 1.9), 90 - math.degrees(math.atan(2 * LAYOUT.curve * x))
+        cameras.append(Camera.from_angles(f"view-{number:02}", eye, 0, 2.5, yaw, LENS))
+    intensity = scan.intensity.clip(0, 65535).astype(np.uint16)
+    colours = to_bytes(scan.albedo)
+    return DemoStreet(scan.xyz, intensity, classes[scan.material], colours, cameras, street)

@@ -1,0 +1,93 @@
+"""The road with its paint and kerbs, the pavements, and the plots behind them."""
+
+import math
+
+from scanpaint.kernels import kernel
+from scanpaint.simulator.things import GROUND, NOTHING, Hit, Layout, Material, Skin
+from scanpaint.simulator.vectors import Vector, advance, hashed, mottle, scaled
+
+HORIZON = 250.0
+SIDE_STREET_HALF_WIDTH = 3.2
+LINE_HALF_WIDTH = 0.07
+PLOT_LENGTH = 7.0
+
+
+@kernel
+def _past_kerb(layout: Layout, point: Vector) -> float:
+    """Metres from the nearest kerb; negative on the road."""
+    main = abs(point[1] - layout.curve * point[0] ** 2) - layout.half_width
+    side = abs(point[0] - layout.side_street) - SIDE_STREET_HALF_WIDTH
+    corner = max(3.0 - abs(main - side), 0.0) / 3.0
+    return min(main, side) - 0.75 * corner * corner
+
+
+@kernel
+def hit_ground(layout: Layout, origin: Vector, direction: Vector) -> Hit:
+    up = (0.0, 0.0, 1.0)
+    low = -origin[2] / min(direction[2], -1e-9)
+    if not 0 < low < HORIZON:
+        return Hit(HORIZON, NOTHING, up)
+    high = max((layout.kerb - origin[2]) / direction[2], 0.0)
+    above = _past_kerb(layout, advance(origin, direction, high))
+    if above > 0:
+        return Hit(high, GROUND, up)
+    below = _past_kerb(layout, advance(origin, direction, low))
+    if below <= 0:
+        return Hit(low, GROUND, up)
+    face = high + (low - high) * above / (above - below)
+    return Hit(face, GROUND, (0.0, -math.copysign(1.0, direction[1]), 0.0))
+
+
+@kernel
+def _is_painted(layout: Layout, x: float, across: float) -> bool:
+    if layout.lanes == 0 or abs(across) > layout.half_width - 0.1:
+        return False
+    if abs(x - layout.zebra) < 3.0:
+        return abs(x - layout.zebra) < 1.7 and across % 1.0 < 0.5
+    usable = layout.half_width - max(layout.edge_line, 0.0)
+    if layout.edge_line > 0 and abs(abs(across) - usable) < LINE_HALF_WIDTH:
+        return abs(x - layout.side_street) > SIDE_STREET_HALF_WIDTH or x % 1.0 < 0.5
+    if abs(across) > usable - 0.5:
+        is_bay = layout.edge_line > 1.5 and abs(across) > usable
+        return is_bay and x % 5.8 < 2 * LINE_HALF_WIDTH
+    lane = 2 * usable / layout.lanes
+    in_lane = (across + usable) % lane
+    if min(in_lane, lane - in_lane) < LINE_HALF_WIDTH:
+        return x % layout.dash_period < 0.45 * layout.dash_period
+    to_tip = layout.side_street - 9 - x  # arrows announce the junction
+    arrow = 0.22 * to_tip if to_tip < 1.6 else LINE_HALF_WIDTH
+    return 0 < to_tip < 4.5 and abs(in_lane - lane / 2) < arrow
+
+
+@kernel
+def _road_skin(layout: Layout, x: float, across: float, past_kerb: float) -> Skin:
+    wear = mottle(0.15 * x, 0.6 * across, 0.0)
+    if _is_painted(layout, x, across):
+        reflectance = layout.paint_reflectance * (1 + 0.12 * wear)
+        return Skin(Material.MARKING.value, (0.78, 0.78, 0.75), reflectance, 0.0)
+    tone = (1 + 0.1 * wear) * (1 - 0.06 * math.cos(3.6 * across))  # wheel tracks
+    if hashed(x / 5.0, across / 1.7, layout.asphalt * 999) < 0.04:
+        tone *= 0.8  # a repair
+    if past_kerb > -0.25:
+        tone *= 0.82  # the gutter
+    albedo = scaled((1.0, 1.0, 1.04), layout.asphalt * tone)
+    return Skin(Material.ROAD.value, albedo, layout.asphalt_reflectance * tone, 0.0)
+
+
+@kernel
+def ground_skin(layout: Layout, point: Vector) -> Skin:
+    x, y, z = point
+    across, past_kerb = y - layout.curve * x * x, _past_kerb(layout, point)
+    if past_kerb <= 0 and z < 0.004:
+        return _road_skin(layout, x, across, past_kerb)
+    stone = layout.asphalt_reflectance * 1.3
+    if past_kerb < 0.16 and layout.kerb > 0:
+        return Skin(Material.PAVEMENT.value, (0.38, 0.375, 0.36), stone * 1.15, 0.0)
+    plot = hashed(x / PLOT_LENGTH, math.copysign(1.0, across), layout.asphalt * 999)
+    is_walk = layout.verge <= past_kerb < layout.verge + layout.walk
+    if is_walk or (plot < layout.paved_share and layout.verge <= past_kerb < 25):
+        tone = 0.92 + 0.16 * hashed(x * 2, across * 2, 0.0) + 0.06 * mottle(0.3 * x, 0.3 * y, 0.0)
+        return Skin(Material.PAVEMENT.value, scaled((0.29, 0.275, 0.255), tone), stone * tone, 0.0)
+    lush = mottle(0.5 * x, 0.5 * y, 0.0)
+    albedo = (0.105 - 0.012 * lush, 0.15 + 0.015 * lush, 0.042)
+    return Skin(Material.GRASS.value, albedo, layout.grass_reflectance * (1 + 0.15 * lush), 0.0)

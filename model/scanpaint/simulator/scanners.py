@@ -1,0 +1,156 @@
+"""Simulated LiDARs: where each kind sends its pulses, and how it reports what comes back."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from scanpaint.kernels import kernel
+from scanpaint.simulator.surfaces import skin_at
+from scanpaint.simulator.things import NOTHING, Material
+from scanpaint.simulator.tracing import MAX_DEPTH, Street, trace
+from scanpaint.simulator.vectors import advance, dot, hashed
+
+Floats = NDArray[np.float64]
+TWIGS = 0.03  # a bare crown stops as many pulses as this share of its leaves would
+
+
+class Pulses(NamedTuple):
+    origins: Floats  # N×3
+    directions: Floats  # N×3, unit
+    gain: Floats  # N: the sensitivity of the beam that fired each
+
+
+class Scan(NamedTuple):
+    xyz: Floats
+    intensity: Floats
+    material: NDArray[np.uint8]
+    albedo: Floats  # N×3, linear
+
+
+class Receiver(NamedTuple):
+    """How a scanner turns reflectance into intensity."""
+
+    noise: float = 0.05
+    range_noise: float = 0.008  # metres
+    fade: float = 1000.0  # metres over which intensity falls to 1 / e
+    gamma: float = 1.0
+    levels: int = 4096
+    reach: float = 1000.0  # metres at which a grazing hit on asphalt is lost
+    blind_below: float = 0.0  # reflectance under which half the pulses are lost
+
+    @classmethod
+    def random(cls, rng: np.random.Generator) -> "Receiver":
+        return cls(
+            noise=rng.uniform(0.03, 0.22),
+            range_noise=rng.uniform(0.003, 0.02),
+            fade=math.exp(rng.uniform(math.log(35), math.log(600))),
+            gamma=rng.uniform(0.8, 1.35),
+            levels=rng.choice([16, 100, 255, 4096]),
+            reach=rng.uniform(40, 150),
+            blind_below=rng.choice([0, 0.06]),
+        )
+
+
+def directions(azimuth: ArrayLike, elevation: ArrayLike) -> Floats:
+    azimuth, elevation = np.broadcast_arrays(azimuth, elevation)
+    level = np.cos(elevation)
+    return np.stack([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)], axis=-1)
+
+
+def _on_track(street: Street, along: Floats, across: float, height: float) -> Floats:
+    return np.stack([along, across + street.layout.curve * along**2, 0 * along + height], axis=1)
+
+
+def spinning(rng: np.random.Generator, street: Street, across: float, sector: tuple[float, float]) -> Pulses:
+    """One or several sweeps of a car's rotating scanner, within a `sector` of azimuths."""
+    beams, sweeps = rng.choice([16, 32, 64, 64, 64, 128]), rng.choice([1, 1, 3, 8])
+    elevation = np.radians(np.linspace(-22, rng.choice([2.5, 2.5, 10, 20]), beams))
+    azimuth = np.arange(*sector, 0.003)
+    jitter = rng.uniform(0, 0.004, (2, sweeps, 1, 1))
+    rays = directions(azimuth + jitter[0], elevation[:, None] + jitter[1])
+    along = np.repeat(np.arange(sweeps) * rng.uniform(1, 3) - 0.3, rays[0].size // 3)
+    gain = np.broadcast_to(rng.normal(1, rng.uniform(0.02, 0.16), (beams, 1)), rays.shape[:3])
+    origins = _on_track(street, along, across, rng.uniform(1.7, 2.2))
+    return Pulses(origins, rays.reshape(-1, 3), gain.ravel())
+
+
+def mobile(
+    rng: np.random.Generator,
+    street: Street,
+    across: float,
+    sector: tuple[float, float],
+    along: Floats,
+) -> Pulses:
+    """A survey scanner that fires once at each position `along` the road."""
+    rays = directions(rng.uniform(*sector, len(along)), rng.uniform(-0.6, 0.7, len(along)))
+    return Pulses(_on_track(street, along, across, 2.5), rays, np.ones(len(along)))
+
+
+def airborne(rng: np.random.Generator, density: float) -> Pulses:
+    """`density` pulses a square metre from above, over the first 70 m of the street."""
+    low, high = np.array([0, -25, 0]), np.array([70, 25, 0])
+    count = int(density * np.prod((high - low)[:2]))
+    rays = directions(rng.uniform(0, 2 * np.pi, count), rng.uniform(-np.pi / 2, -1.0, count))
+    return Pulses(rng.uniform(low, high, (count, 3)) - 60 * rays, rays, np.ones(count))
+
+
+def random_pulses(rng: np.random.Generator, street: Street, across: float, sector: tuple[float, float]) -> Pulses:
+    """A spinning, mobile, tripod or airborne scan of what lies in the sector."""
+    kind = rng.random()
+    if kind < 0.25:
+        return spinning(rng, street, across, sector)
+    if kind < 0.33:
+        return airborne(rng, rng.uniform(10, 70))
+    count = int(math.exp(rng.uniform(math.log(7e4), math.log(3.5e5))))
+    if kind < 0.43:  # a tripod is a mobile scanner that stays where it is
+        return mobile(rng, street, across, sector, np.full(count, rng.uniform(-2, 3)))
+    along = rng.random(count) ** 2 * rng.uniform(15, 70) - 1
+    return mobile(rng, street, across, (sector[0] - 0.4, sector[1] + 0.4), along)
+
+
+@kernel
+def _fire(
+    street: Street, origins: Floats, rays: Floats, leaves: float
+) -> tuple[Floats, Floats, Floats, NDArray[np.uint8], Floats]:
+    """Per pulse: distance, reflectance, cosine of incidence, material (SKY if lost) and albedo."""
+    count, stack = len(rays), np.empty(MAX_DEPTH, np.int64)
+    distance, reflectance, facing = np.zeros(count), np.zeros(count), np.zeros(count)
+    material, albedo = np.zeros(count, np.uint8), np.zeros((count, 3))
+    for n in range(count):
+        origin = (origins[n, 0], origins[n, 1], origins[n, 2])
+        ray = (rays[n, 0], rays[n, 1], rays[n, 2])
+        hit = trace(street, origin, ray, leaves, stack)
+        if hit.thing == NOTHING:
+            continue
+        skin = skin_at(street.things, street.layout, hit, advance(origin, ray, hit.distance))
+        luck = hashed(float(n), 1.0, 2.0)
+        if skin.material == Material.GLASS and luck > 0.3:
+            continue
+        facing[n] = abs(dot(hit.normal, ray))
+        distance[n] = hit.distance + skin.recess / max(facing[n], 0.4)
+        reflectance[n], material[n] = skin.reflectance, skin.material
+        albedo[n, 0], albedo[n, 1], albedo[n, 2] = skin.albedo
+        if skin.material == Material.GRASS:
+            distance[n] -= 0.08 * luck * luck / max(facing[n], 0.08)  # blades stand up
+        elif skin.material == Material.LEAF or skin.material == Material.EVERGREEN:
+            reflectance[n] *= 0.45 + luck  # a leaf fills only part of the beam
+    return distance, reflectance, facing, material, albedo
+
+
+def scan(rng: np.random.Generator, street: Street, pulses: Pulses, receiver: Receiver, leaves: float = 1) -> Scan:
+    """What comes back. `leaves` is the share of deciduous leaves on the trees."""
+    distance, reflectance, facing, material, albedo = _fire(
+        street, pulses.origins, pulses.directions, max(float(leaves), TWIGS)
+    )
+    count = len(distance)
+    faint = (facing < 0.1) & (rng.random(count) > 1.6 - distance / receiver.reach)
+    dark = (reflectance < receiver.blind_below) & (rng.random(count) < 0.5)
+    kept = (material != Material.SKY) & ~faint & ~dark
+    strength = reflectance * pulses.gain * rng.normal(1, receiver.noise, count)
+    strength = (strength * np.exp(-distance / receiver.fade)).clip(0) ** receiver.gamma
+    distance += rng.normal(0, receiver.range_noise, count)
+    xyz = pulses.origins + distance[:, None] * pulses.directions
+    intensity = np.round(strength * receiver.levels)
+    return Scan(xyz[kept], intensity[kept], material[kept], albedo[kept])

@@ -1,0 +1,53 @@
+"""Vectors as tuples, which numba keeps in registers, and repeatable randomness."""
+
+import math
+
+from scanpaint.kernels import kernel
+
+Vector = tuple[float, float, float]
+
+
+@kernel
+def advance(origin: Vector, direction: Vector, distance: float) -> Vector:
+    return (
+        origin[0] + distance * direction[0],
+        origin[1] + distance * direction[1],
+        origin[2] + distance * direction[2],
+    )
+
+
+@kernel
+def scaled(vector: Vector, factor: float) -> Vector:
+    return vector[0] * factor, vector[1] * factor, vector[2] * factor
+
+
+@kernel
+def dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@kernel
+def unit(vector: Vector) -> Vector:
+    return scaled(vector, 1 / math.sqrt(dot(vector, vector) + 1e-18))
+
+
+@kernel
+def saturate(value: float) -> float:
+    return min(1.0, max(0.0, value))
+
+
+@kernel
+def hashed(x: float, y: float, z: float) -> float:
+    """A number in 0..1 that is constant within each unit cube and unrelated between cubes."""
+    n = (math.floor(x) * 73856093) ^ (math.floor(y) * 19349663) ^ (math.floor(z) * 83492791)
+    n = (((n ^ (n >> 13)) & 0xFFFFFFFF) * 1274126177) & 0xFFFFFFFF
+    return ((n ^ (n >> 16)) & 0xFFFF) / 65536.0
+
+
+@kernel
+def mottle(x: float, y: float, z: float) -> float:
+    """A smooth field in -1..1 with features about one unit across."""
+    return 0.5 * (
+        math.sin(2.1 * x + 1.3 * math.sin(1.7 * y + z)) * math.cos(1.9 * y - 0.8 * x)
+        + math.sin(2.3 * z + 1.1 * x + 0.7 * y)
+    )
