@@ -62,6 +62,11 @@ class Lens:
             self, width=width, height=height, fx=self.fx * scale, fy=self.fy * scale, cx=self.cx * scale, cy=cy
         )
 
+    def within(self, pixels: int) -> Lens:
+        """Scaled down, if need be, to about this many pixels."""
+        scale = math.sqrt(pixels / (self.width * self.height))
+        return self if scale >= 1 else self.resized(max(1, round(self.width * scale)))
+
     def rays(self, u: ArrayLike, v: ArrayLike) -> np.ndarray:
         """(..., 3) unit vectors in camera axes, through the given places in the picture."""
         a, b = np.broadcast_arrays((np.asarray(u) - self.cx) / self.fx, (np.asarray(v) - self.cy) / self.fy)

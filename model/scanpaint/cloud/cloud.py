@@ -2,18 +2,46 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from scanpaint.cloud.blocks import block_bounds, spatial_order
+from scanpaint.cloud.formats.scan import Coordinates
 from scanpaint.cloud.frame import LocalFrame
 from scanpaint.cloud.ground import height_above_ground
+from scanpaint.cloud.options import CloudOptions
 from scanpaint.cloud.reflectance import normalise_reflectance
 from scanpaint.cloud.shape import local_shape
 from scanpaint.errors import ScanpaintError
+
+
+@dataclass(frozen=True)
+class Tile:
+    """One source file, as it was when it was read."""
+
+    path: Path
+    count: int
+    stamp: tuple[int, int]
+    has_colour: bool = False
+
+    @staticmethod
+    def stamp_of(path: Path) -> tuple[int, int]:
+        status = path.stat()
+        return status.st_size, status.st_mtime_ns
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """What an export needs to go through the files again."""
+
+    tiles: tuple[Tile, ...] = ()
+    options: CloudOptions = field(default_factory=CloudOptions)
+    dimension: str | None = None
+    """The one that intensity came from."""
+    undrawn_intensity: np.ndarray = field(default_factory=lambda: np.empty(0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,15 +56,14 @@ class Cloud:
     source_count: int
     """Points in the source, with those that are not drawn."""
     intensity: np.ndarray
-    """As measured."""
+    """As measured, but linear and never negative."""
     reflectance: np.ndarray
     """float32, 0..1."""
     classification: np.ndarray
     """uint8 ASPRS classes."""
     rgb: np.ndarray | None = None
     """(N, 3) uint8 measured colour."""
-    paths: tuple[Path, ...] = ()
-    """The source files; `order` counts through them one after another."""
+    source: Source = field(default_factory=Source)
     notices: tuple[str, ...] = ()
     """What the reader had to assume."""
 
@@ -50,29 +77,44 @@ class Cloud:
         rgb: np.ndarray | None = None,
         drawn: np.ndarray | None = None,
         frame: LocalFrame | None = None,
-        paths: tuple[Path, ...] = (),
-        notices: tuple[str, ...] = (),
     ) -> Cloud:
         """From (N, 3) float64 file coordinates. `frame` gives their units and CRS; `drawn` masks points out."""
-        kept = slice(None) if drawn is None or drawn.all() else np.flatnonzero(drawn).astype(np.uint32)
-        usable = xyz[kept]
-        if not len(usable):
-            raise ScanpaintError(f"{paths[0] if paths else 'The cloud'}: there are no points to draw")
-        frame = (frame or LocalFrame()).centred_on(usable)
-        local = np.empty((3, len(usable)), np.float32)
-        for start in range(0, len(usable), 1 << 15):  # in pieces that stay in the cache
-            local[:, start : start + (1 << 15)] = frame.to_local(usable[start : start + (1 << 15)]).T
-        order = spatial_order(local)
-        points = local.take(order, axis=1).T
-        order = order if isinstance(kept, slice) else kept[order]
-        intensity = intensity[order]
-        classes = np.zeros(len(order), np.uint8) if classification is None else classification[order].astype(np.uint8)
-        colours = None if rgb is None else rgb[order]
+        drawn = np.ones(len(xyz), bool) if drawn is None else drawn
+        if not drawn.any():
+            raise ScanpaintError("The cloud has no points to draw")
+        frame = (frame or LocalFrame()).centred_on(xyz if drawn.all() else xyz[drawn])
+        classes = np.zeros(len(xyz), np.uint8) if classification is None else classification.astype(np.uint8)
+        return cls.from_local(frame, Coordinates(xyz.T).in_frame(frame), intensity, classes, rgb, drawn, Source(), ())
+
+    @classmethod
+    def from_local(
+        cls,
+        frame: LocalFrame,
+        local: np.ndarray,
+        intensity: np.ndarray,
+        classes: np.ndarray,
+        rgb: np.ndarray | None,
+        drawn: np.ndarray,
+        source: Source,
+        notices: tuple[str, ...],
+    ) -> Cloud:
+        """From (3, N) float32 local metres. All the arrays are in the source's order."""
+        if drawn.all():
+            order = spatial_order(local)
+        else:
+            order = np.flatnonzero(drawn).astype(np.uint32)[spatial_order(local.compress(drawn, axis=1))]
+        points, intensity = local.take(order, axis=1).T, intensity.take(order)
+        colours = None if rgb is None else rgb.take(order, axis=0)
         reflectance = normalise_reflectance(intensity)
-        return cls(frame, points, order, len(xyz), intensity, reflectance, classes, colours, paths, notices)
+        return cls(frame, points, order, len(drawn), intensity, reflectance, classes.take(order), colours, source, notices)
 
     def __len__(self) -> int:
         return len(self.points)
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        """The source files; `order` counts through them one after another."""
+        return tuple(tile.path for tile in self.source.tiles)
 
     @property
     def name(self) -> str:

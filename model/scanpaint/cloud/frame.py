@@ -3,11 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pyproj import CRS, Transformer
+
+
+class Axes(Enum):
+    """What a file's x and y are."""
+
+    PLANAR = auto()
+    DEGREES = auto()
+    EARTH_CENTRED = auto()
 
 
 @dataclass(frozen=True)
@@ -17,23 +26,45 @@ class LocalFrame:
     origin: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """In the file's coordinates."""
     metres_per_unit: tuple[float, float, float] = (1.0, 1.0, 1.0)
+    """Of degrees, only the height's counts."""
     crs: CRS | None = None
+    axes: Axes = Axes.PLANAR
+    """Unless they are planar, local x and y are east and north at the origin."""
 
     def centred_on(self, xyz: np.ndarray) -> LocalFrame:
         """The median, unlike the middle of the bounds, is not drawn away by a stray point at (0, 0, 0)."""
-        x, y, z = np.median(xyz[:: len(xyz) // 10_000 + 1], axis=0).tolist()
+        x, y, z = np.quantile(xyz[:: len(xyz) // 10_000 + 1], 0.5, axis=0, method="lower").tolist()
         return replace(self, origin=(x, y, z))
 
     def to_local(self, xyz: ArrayLike) -> np.ndarray:
         """(..., 3) file coordinates to float64 local metres."""
-        return (np.asarray(xyz, np.float64) - self.origin) * self.metres_per_unit
+        xyz = np.asarray(xyz, np.float64)
+        if self.axes == Axes.PLANAR:
+            return (xyz - self.origin) * self.metres_per_unit
+        return np.stack(self._to_level.transform(*np.moveaxis(xyz, -1, 0)), axis=-1)
 
     def to_file(self, local: ArrayLike) -> np.ndarray:
-        return np.asarray(local, np.float64) / self.metres_per_unit + self.origin
+        local = np.asarray(local, np.float64)
+        if self.axes == Axes.PLANAR:
+            return local / self.metres_per_unit + self.origin
+        return np.stack(self._to_level.transform(*np.moveaxis(local, -1, 0), direction="INVERSE"), axis=-1)
 
     @cached_property
     def is_southern(self) -> bool:
-        if self.crs is None or not (self.crs.is_projected or self.crs.is_geographic):
+        if self.axes != Axes.PLANAR:
+            return self.origin[1 if self.axes == Axes.DEGREES else 2] < 0
+        if self.crs is None or not self.crs.is_projected:
             return False
         _, latitude = Transformer.from_crs(self.crs, self.crs.geodetic_crs, always_xy=True).transform(*self.origin[:2])
         return latitude < 0
+
+    @cached_property
+    def _to_level(self) -> Transformer:
+        x, y, z = self.origin
+        if self.axes == Axes.EARTH_CENTRED:
+            return Transformer.from_pipeline(f"+proj=topocentric +ellps=WGS84 +X_0={x} +Y_0={y} +Z_0={z}")
+        up = self.metres_per_unit[2]
+        return Transformer.from_pipeline(
+            "+proj=pipeline +step +proj=unitconvert +xy_in=deg +xy_out=rad "
+            f"+step +proj=tmerc +ellps=WGS84 +lon_0={x} +lat_0={y} +step +proj=affine +s33={up} +zoff={-z * up}"
+        )

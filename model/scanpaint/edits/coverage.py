@@ -81,7 +81,9 @@ def _paint_at(x: float, y: float, z: float, piece: np.void, softness: float) -> 
     radius = radii[0] + along * (radii[1] - radii[0]) + 1e-9
     aside = math.sqrt((x - along * dx) ** 2 + (y - along * dy) ** 2) / radius
     above = abs(z - along * dz) / max(radius, LEAST_REACH)
-    return min(max((1 - max(aside, above)) / (softness + 1e-9), 0.0), 1.0)
+    if softness == 0:
+        return 1.0 if max(aside, above) <= 1 else 0.0
+    return min(max((1 - math.hypot(aside, above)) / softness, 0.0), 1.0)
 
 
 def _in_area(edit: Edit, samples: Samples) -> np.ndarray:

@@ -1,0 +1,128 @@
+"""What the render worker is asked for, and how it answers."""
+
+from dataclasses import dataclass, replace
+from enum import Enum
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from scanpaint.camera import Camera
+from scanpaint.cloud import Cloud
+from scanpaint.edits import Edit
+from scanpaint.generator import Generator
+from scanpaint.generator.live import LiveView
+from scanpaint.raster import Raster, rasterize
+from scanpaint.raster.picking import Perspective
+from scanpaint.raster.views import why_blind
+from scanpaint_app.shading import distance_image, reflectance_image
+
+FULL_PIXELS, DRAFT_PIXELS = 1_100_000, 80_000
+"""A larger camera is previewed scaled down. Exports are not."""
+QUICK_PIXELS = 330_000
+"""Up to this size, a new month at full size is quick enough for the slider."""
+
+
+class Rival(Enum):
+    """What the wipe compares the picture with."""
+
+    MONTH = "Another month"
+    UNEDITED = "Before edits"
+    PHOTO = "Real photo"
+
+
+@dataclass(frozen=True)
+class Request:
+    cloud: Cloud
+    generator: Generator
+    camera: Camera
+    edits: tuple[Edit, ...]
+    month: float
+    is_draft: bool
+    shows_distance: bool
+    mask: Edit | None
+    """What this edit would touch is tinted."""
+    rival: Rival | None
+    rival_month: float
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    request: Request
+    raster: Raster
+    surface: Perspective
+    reflectance: np.ndarray
+    """Of the surface's samples, after the edits."""
+    scan: np.ndarray
+    picture: np.ndarray
+    rival: np.ndarray | None
+    notice: str
+
+
+class _View:
+    """What holds for as long as the camera rests."""
+
+    def __init__(self, request: Request, pixels: int) -> None:
+        self.key = _key(request)
+        camera = replace(request.camera, lens=request.camera.lens.within(pixels))
+        self.raster = rasterize(request.cloud, camera, request.generator.device)
+        self.surface = Perspective(self.raster, request.camera)
+        self.live = LiveView(request.generator, self.raster)
+        self.rival: LiveView | None = None
+
+
+class Renderer:
+    def __init__(self) -> None:
+        self._views: dict[int, _View] = {}
+        self._month = 0.0
+
+    def __call__(self, request: Request) -> Frame:
+        view = self._view_for(request)
+        surface, raster = view.surface, view.raster
+        reflectance = view.live.reflectance(request.edits)
+        if request.shows_distance:
+            scan = distance_image(surface.distance, surface.known)
+        else:
+            scan = reflectance_image(surface, reflectance, request.mask)
+        if raster.is_empty:
+            notice = f"This camera sees no points. {why_blind(request.cloud, request.camera)}"
+            return Frame(request, raster, surface, reflectance, scan, scan, None, notice)
+        picture = view.live.picture(request.month, request.edits, request.is_draft)
+        return Frame(request, raster, surface, reflectance, scan, picture, _rival(view, request), "")
+
+    def _view_for(self, request: Request) -> _View:
+        """A small one while the camera moves, and while the month moves on a large picture."""
+        self._views = {pixels: view for pixels, view in self._views.items() if view.key == _key(request)}
+        full = self._views.get(FULL_PIXELS)
+        is_slow = full is None or (request.month != self._month and full.raster.distance.size > QUICK_PIXELS)
+        pixels = DRAFT_PIXELS if request.is_draft and is_slow else FULL_PIXELS
+        self._month = request.month
+        if pixels not in self._views:
+            self._views[pixels] = _View(request, pixels)
+        return self._views[pixels]
+
+
+def _key(request: Request) -> tuple[object, ...]:
+    return request.cloud, request.generator, request.camera
+
+
+def _rival(view: _View, request: Request) -> np.ndarray | None:
+    if request.rival is None:
+        return None
+    if request.rival is Rival.PHOTO:
+        lens = view.raster.camera.lens
+        return _photo(request.camera.photo, lens.width, lens.height) if request.camera.photo else None
+    view.rival = view.rival or LiveView(request.generator, view.raster)
+    if request.rival is Rival.MONTH:
+        return view.rival.picture(request.rival_month, request.edits, request.is_draft)
+    return view.rival.picture(request.month, (), request.is_draft)
+
+
+@lru_cache(2)
+def _photo(path: Path, width: int, height: int) -> np.ndarray | None:
+    try:
+        with Image.open(path) as photo:
+            return np.asarray(photo.convert("RGB").resize((width, height)))
+    except (OSError, Image.DecompressionBombError):  # poses need not come with their photos
+        return None

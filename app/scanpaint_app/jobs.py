@@ -1,0 +1,105 @@
+"""Long jobs. Each runs on its own thread, with a progress bar and a cancel button in the status bar."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from enum import StrEnum
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QProgressBar, QToolButton, QWidget
+
+from scanpaint.errors import Cancelled, ScanpaintError
+from scanpaint.progress import Progress
+from scanpaint_app.widgets import Label, row
+
+
+class Kind(StrEnum):
+    OPEN = "Opening"
+    MODEL = "Loading the model"
+    COLOURIZE = "Colourizing"
+    SHEET = "Generating the year"
+    EXPORT = "Exporting"
+
+
+class Job(QWidget):
+    _progressed = Signal(str, float)
+
+    def __init__(self, kind: Kind, work: Callable[[Progress], Any], then: Callable[[Any], object]) -> None:
+        super().__init__()
+        self.kind, self.then, self.is_cancelled = kind, then, False
+        self._label, self._bar = Label(kind), QProgressBar(maximum=100, textVisible=False)
+        self._bar.setFixedSize(130, 8)
+        self.cancel_button = QToolButton(text="Cancel", toolTip=f"Stop {kind.lower()}")
+        self.cancel_button.clicked.connect(self.cancel)
+        self.setLayout(row(self._label, self._bar, self.cancel_button))
+        self._progressed.connect(self._show)
+        thread = ThreadPoolExecutor(1)
+        self.future: Future = thread.submit(work, self._report)
+        thread.shutdown(wait=False)
+
+    def cancel(self) -> None:
+        self.is_cancelled = True
+        self.cancel_button.setEnabled(False)
+
+    def _report(self, step: str, done: float) -> None:
+        if self.is_cancelled:
+            raise Cancelled
+        self._progressed.emit(step, done)
+
+    def _show(self, step: str, done: float) -> None:
+        self._label.setText(step)
+        self._bar.setValue(round(100 * done))
+
+
+class Jobs(QWidget):
+    failed = Signal(str, str)
+    cancelled = Signal(str)
+    _one_ended = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.running: list[Job] = []
+        self._row = row()
+        self.setLayout(self._row)
+        self._one_ended.connect(self._finish, Qt.ConnectionType.QueuedConnection)
+
+    def run(self, kind: Kind, work: Callable[[Progress], Any], then: Callable[[Any], object]) -> None:
+        """`then` gets the result, on the window's thread. A job takes over from one of its kind, except an export."""
+        if kind != Kind.EXPORT:
+            self.cancel(kind)
+        job = Job(kind, work, then)
+        self.running.append(job)
+        self._row.addWidget(job)
+        job.future.add_done_callback(lambda _: self._one_ended.emit())
+
+    def cancel(self, kind: Kind) -> None:
+        for job in self.running:
+            if job.kind == kind:
+                job.cancel()
+
+    def stop(self) -> None:
+        """Waits, so that no thread outlives the window and scratch files are removed."""
+        stopping, self.running = self.running, []
+        for job in stopping:
+            job.cancel()
+        for job in stopping:
+            job.future.exception()
+
+    def _finish(self) -> None:
+        while job := next((job for job in self.running if job.future.done()), None):
+            self.running.remove(job)
+            job.hide()
+            try:
+                result = job.future.result()
+                if job.is_cancelled and job.kind != Kind.EXPORT:  # a file that got written must be reported
+                    raise Cancelled
+            except Cancelled:
+                self.cancelled.emit(job.kind)
+            except ScanpaintError as error:
+                self.failed.emit(job.kind, str(error))
+            except MemoryError:
+                self.failed.emit(job.kind, "There is not enough memory.")
+            else:
+                job.then(result)
+            finally:
+                job.deleteLater()

@@ -1,0 +1,72 @@
+"""Colours and icons, light and dark."""
+
+from string import Template
+
+import qtawesome
+from PySide6.QtGui import QAction, QColor, QPalette
+from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
+
+ACCENT = "#3d8bfd"
+HIGHLIGHT = "#ffb020"
+"""For what is drawn over the views."""
+CANVAS = "#14161a"
+"""Behind the views in both themes, so that pictures are judged against the same dark."""
+
+_DARK = {"window": "#23262c", "field": "#191b20", "button": "#32363f", "line": "#3a3f49", "text": "#e3e6eb", "dim": "#949cab"}
+_LIGHT = {"window": "#f1f2f5", "field": "#ffffff", "button": "#e2e5ea", "line": "#c8cdd6", "text": "#1d2128", "dim": "#626b7a"}
+_STYLE = Template("""
+QToolBar { border: none; padding: 3px; spacing: 2px; background: $window; }
+QToolBar::separator { background: $line; width: 1px; height: 1px; margin: 5px; }
+QToolButton { border: none; border-radius: 4px; padding: 4px; }
+QToolButton:hover { background: $button; }
+QToolButton:checked, QToolButton#primary:enabled { background: $accent; color: white; }
+QToolButton#primary { padding: 4px 10px; }
+QPushButton { background: $button; border: 1px solid $line; border-radius: 4px; padding: 4px 10px; }
+QPushButton:hover { border-color: $accent; }
+QPushButton:default:enabled { background: $accent; border-color: $accent; color: white; }
+QDoubleSpinBox, QLineEdit, QListView { background: $field; border: 1px solid $line; border-radius: 4px; padding: 2px; }
+QDoubleSpinBox:focus, QLineEdit:focus { border-color: $accent; }
+QCheckBox::indicator:unchecked, QListView::indicator:unchecked {
+    background: $field; border: 1px solid $dim; border-radius: 2px; width: 12px; height: 12px; }
+QListView::item { padding: 2px; }
+QDockWidget::title { background: $button; padding: 5px 8px; }
+QTabBar::tab { padding: 6px 9px; color: $dim; border-bottom: 2px solid transparent; }
+QTabBar::tab:selected { color: $text; border-bottom-color: $accent; }
+QProgressBar { background: $field; border: none; border-radius: 4px; }
+QProgressBar::chunk { background: $accent; border-radius: 4px; }
+QStatusBar { border-top: 1px solid $line; }
+QStatusBar::item { border: none; }
+QLabel#dim { color: $dim; }
+QLabel#title { font-weight: 600; }
+QLabel#notice { color: $dim; background: $canvas; padding: 24px; }
+QFrame#banner { background: $button; border-left: 3px solid $accent; }
+""")
+
+
+def apply_theme(window: QWidget, dark: bool) -> None:
+    colours = _DARK if dark else _LIGHT
+    role = QPalette.ColorRole
+    palette = QPalette(QColor(colours["button"]), QColor(colours["window"]))
+    for roles, colour in (
+        ((role.WindowText, role.Text, role.ButtonText, role.ToolTipText), colours["text"]),
+        ((role.Base, role.ToolTipBase), colours["field"]),
+        ((role.PlaceholderText,), colours["dim"]),
+        ((role.Highlight, role.Accent, role.Link), ACCENT),
+        ((role.HighlightedText,), "white"),
+    ):
+        for one in roles:
+            palette.setColor(one, QColor(colour))
+    for one in (role.WindowText, role.Text, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, one, QColor(colours["dim"]).darker(130 if dark else 70))
+    QApplication.setPalette(palette)
+    window.setStyleSheet(_STYLE.substitute(colours, accent=ACCENT, canvas=CANVAS))
+    for holder in (*window.findChildren(QAction), *window.findChildren(QAbstractButton)):
+        if name := holder.property("icon_name"):
+            give_icon(holder, name)
+
+
+def give_icon(holder: QAction | QAbstractButton, name: str) -> None:
+    """A Material Design icon that follows the theme."""
+    holder.setProperty("icon_name", name)
+    text = QApplication.palette().color(QPalette.ColorRole.Text)
+    holder.setIcon(qtawesome.icon(f"mdi6.{name}", color=text, color_on="white", color_on_active="white"))

@@ -1,0 +1,1 @@
+"""What the mouse does in the 2D views."""

@@ -1,0 +1,71 @@
+"""Tools that read the scene or mark part of it out, and change no reflectance."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from scanpaint_app.tools.tool import Outline, Pointer, Tool
+
+
+class Eyedropper(Tool):
+    title, icon, key = "Eyedropper", "eyedropper", "I"
+    hint = "Click to take a reflectance for the brush and the fills."
+
+    def press(self, at: Pointer) -> None:
+        if pick := at.pick():
+            self.toolbox.take_reflectance(round(float(at.reflectance[pick.sample]), 2))
+
+
+class TwoPointTool(Tool):
+    """A drag from one place in the scene to another."""
+
+    on_ground = False
+    start: np.ndarray | None = None
+    end: np.ndarray
+
+    def press(self, at: Pointer) -> None:
+        pick = at.pick(ground=self.on_ground)
+        self.start = pick.position if pick else None
+        self.drag(at)
+
+    def drag(self, at: Pointer) -> None:
+        if pick := at.pick(ground=self.on_ground):
+            self.end = pick.position
+
+    def cancel(self) -> None:
+        self.start = None
+
+
+class Ruler(TwoPointTool):
+    title, icon, key = "Ruler", "ruler", "M"
+    hint = "Drag from one point to another."
+
+    def outlines(self) -> Iterator[Outline]:
+        if self.start is not None:
+            ends, step = np.array([self.start, self.end]), self.end - self.start
+            yield Outline(ends, ends, f"{np.linalg.norm(step):.2f} m   Δz {step[2]:+.2f} m")
+
+
+class ClipBox(TwoPointTool):
+    title, icon, key = "Clip box", "crop", "C"
+    hint = "Drag from corner to corner, best in the plan."
+    on_ground = True
+
+    def release(self) -> None:
+        if self.start is not None and np.abs(self.end - self.start)[:2].min() > 0.05:
+            cloud = self.document.cloud
+            corners = np.sort([self.start, self.end], axis=0)
+            corners[:, 2] = np.add(cloud.bounds[:, 2], [-0.1, 0.1])
+            low, high = cloud.frame.to_file(corners).tolist()
+            self.document.commit("Clip box", clip_box=(tuple(low), tuple(high)))
+        self.start = None
+
+    def outlines(self) -> Iterator[Outline]:
+        if self.start is not None:
+            width, depth, _ = np.abs(self.end - self.start)
+            yield Outline(rectangle(self.start, self.end), label=f"{width:.1f} × {depth:.1f} m")
+
+
+def rectangle(corner: np.ndarray, opposite: np.ndarray) -> np.ndarray:
+    """A closed ring with its sides along x and y."""
+    return np.where([[0, 0, 0], [1, 0, 0], [1, 1, 1], [0, 1, 1], [0, 0, 0]], opposite, corner)

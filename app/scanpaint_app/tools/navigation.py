@@ -1,0 +1,54 @@
+"""Tools that move the camera."""
+
+import math
+
+import numpy as np
+
+from scanpaint.camera import Camera
+from scanpaint.camera.motion import EYE_HEIGHT, FREE_VIEW, turned
+from scanpaint_app.tools.measuring import TwoPointTool
+from scanpaint_app.tools.tool import Pointer, Tool
+
+
+class Look(Tool):
+    title, icon, key = "Look around", "rotate-orbit", "N"
+    hint = "Drag a picture to turn the camera. W, A, S and D move it; R and F raise and lower it."
+
+    _grabbed: tuple[Camera, np.ndarray] | None = None
+
+    def press(self, at: Pointer) -> None:
+        self._grabbed = (self.document.camera, at.place) if at.surface.camera else None
+
+    def drag(self, at: Pointer) -> None:
+        if self._grabbed:
+            camera, place = self._grabbed
+            right, down = np.degrees((at.place - place) / camera.lens.fx)
+            self.document.hurry()
+            self.document.set(view=turned(camera, -right, down))
+
+    def release(self) -> None:
+        self.cancel()
+
+    def cancel(self) -> None:
+        self._grabbed = None
+        self.document.settle()
+
+
+class DropCamera(TwoPointTool):
+    title, icon, key = "Drop camera", "camera-marker-outline", "K"
+    hint = "Click the plan to stand there; drag in the plan to face that way."
+    on_ground = True
+
+    def drag(self, at: Pointer) -> None:
+        if self.start is None:
+            return
+        camera, yaw = self.document.camera, self.document.camera.angles[2]
+        if at.surface.camera is None and at.pixels_from(self.start[:2]) > 5:
+            yaw = math.degrees(math.atan2(*(at.place - self.start[:2])))
+        position = self.document.cloud.frame.to_file(np.add(self.start, [0, 0, EYE_HEIGHT]))
+        self.document.hurry()
+        self.document.set(view=Camera.from_angles(FREE_VIEW, position, 0, 0, yaw, camera.lens))
+
+    def release(self) -> None:
+        self.start = None
+        self.document.settle()

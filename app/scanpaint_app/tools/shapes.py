@@ -1,0 +1,165 @@
+"""Tools that draw a shape vertex by vertex: road markings and filled areas."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from scanpaint.edits import Edit, Pattern, Target
+from scanpaint.edits.areas import fitted_in_depth
+from scanpaint.raster.picking import Perspective
+from scanpaint_app.document import TAPPED_MS
+from scanpaint_app.tools.brushes import MATERIALS
+from scanpaint_app.tools.tool import EditTool, Outline, Pointer
+
+if TYPE_CHECKING:
+    from scanpaint_app.tools.toolbox import Toolbox
+
+_FINISH = "Enter, a double-click or a right-click finishes; Backspace drops the last vertex."
+
+
+class ClickedShape(EditTool):
+    least_vertices: ClassVar[int]
+
+    def __init__(self, toolbox: "Toolbox") -> None:
+        super().__init__(toolbox)
+        self._vertices: list[np.ndarray] = []
+        self._next: list[np.ndarray] = []
+        self._first: Pointer | None = None
+
+    @property
+    def is_unfinished(self) -> bool:
+        return bool(self._vertices)
+
+    def build(self, vertices: list[np.ndarray]) -> Edit:
+        raise NotImplementedError
+
+    def vertex_at(self, at: Pointer) -> np.ndarray | None:
+        pick = at.pick(ground=True)
+        return pick.position if pick else None
+
+    def press(self, at: Pointer) -> None:
+        if not self._vertices:
+            self._first = at
+        if (vertex := self.vertex_at(at)) is not None:
+            self._vertices.append(vertex)
+            self._next = []
+            self._preview()
+
+    def hover(self, at: Pointer) -> None:
+        if self._vertices:
+            vertex = self.vertex_at(at)
+            self._next = [] if vertex is None else [vertex]
+            self._preview()
+
+    def drop_vertex(self) -> None:
+        self._vertices = self._vertices[:-1]
+        self._preview()
+
+    def finish(self) -> None:
+        vertices, self._vertices = self._vertices, []
+        if len(vertices) >= self.least_vertices:
+            self.deliver(self.build(vertices))
+        else:
+            self.cancel()
+
+    def deliver(self, edit: Edit) -> None:
+        self.document.add(edit)
+
+    def cancel(self) -> None:
+        self._vertices = []
+        self.document.preview(None)
+
+    def outlines(self) -> Iterator[Outline]:
+        if self._vertices:
+            points = np.array(self._vertices + self._next + self._vertices[: self.least_vertices - 2])
+            yield Outline(points, np.array(self._vertices), self._label(points))
+
+    def _label(self, points: np.ndarray) -> str:
+        return ""
+
+    def _preview(self) -> None:
+        vertices = self._vertices + self._next
+        self.document.hurry(TAPPED_MS)
+        self.document.preview(self.build(vertices) if len(vertices) >= self.least_vertices else None)
+
+
+class Marking(ClickedShape):
+    title, icon, key = "Lane marking", "vector-polyline", "L"
+    hint = f"Click along the road. {_FINISH}"
+    least_vertices = 2
+    template = Edit(name="Solid line", pattern=Pattern.SOLID, on=Target.GROUND)
+    fields = ("width", "dashes", "curved", "reflectance", "classes")
+    presets: ClassVar = {
+        "Solid line": {"pattern": Pattern.SOLID, "width": 0.15},
+        "Dashed line": {"pattern": Pattern.DASHED, "width": 0.15, "dash": 3.0, "gap": 3.0},
+        "Double line": {"pattern": Pattern.DOUBLE, "width": 0.15},
+        "Stop line": {"pattern": Pattern.SOLID, "width": 0.5},
+        "Zebra crossing": {"pattern": Pattern.ZEBRA, "width": 3.0, "dash": 0.5, "gap": 0.5},
+        "Arrow": {"pattern": Pattern.ARROW, "width": 0.15},
+    }
+
+    def build(self, vertices: list[np.ndarray]) -> Edit:
+        return self.make(shape="line", parts=[self.stored(vertices, 2)])  # without z, it follows the ground
+
+    def _label(self, points: np.ndarray) -> str:
+        return f"{np.linalg.norm(np.diff(points, axis=0), axis=1).sum():.2f} m"
+
+
+class Polygon(ClickedShape):
+    title, icon, key = "Polygon fill", "vector-polygon", "P"
+    hint = f"Click round an area. {_FINISH}"
+    least_vertices = 3
+    template = Edit(name="Dense foliage", on=Target.VEGETATION)
+    fields = ("action", "reflectance", "on", "classes")
+    presets = MATERIALS
+
+    def vertex_at(self, at: Pointer) -> np.ndarray | None:
+        if self._seen_in is None:
+            return super().vertex_at(at)
+        # An outline round a crown runs through the sky, so its vertices are directions more than places.
+        is_same_view = isinstance(at.surface, Perspective) and at.surface.camera is self._seen_in.camera
+        return self._seen_in.along_ray(*at.place, 10) if is_same_view else None
+
+    def build(self, vertices: list[np.ndarray]) -> Edit:
+        if (surface := self._seen_in) is None:
+            return self.make(shape="area", parts=[self.stored(vertices, 2)])
+        area = self.make(shape="area", parts=[self.stored(vertices)], seen_from=surface.camera.position.tolist())
+        return fitted_in_depth(area, surface.samples, surface.known.ravel() > 0.5)
+
+    @property
+    def _seen_in(self) -> Perspective | None:
+        """The picture that the area is cut out of; None if it is a region of the plan."""
+        surface = self._first and self._first.surface
+        return surface if isinstance(surface, Perspective) and not self.follows_ground else None
+
+
+class Lasso(Polygon):
+    title, icon, key = "Lasso fill", "lasso", "O"
+    hint = "Drag round an area to fill it."
+
+    def drag(self, at: Pointer) -> None:
+        if self._vertices and not at.pixels_from(at.surface.to_image(self._vertices[-1][None]))[0] < 5:
+            self.press(at)
+
+    def release(self) -> None:
+        self.finish()
+
+    def _preview(self) -> None:
+        """The outline is enough while the mouse is down."""
+
+
+class Region(Polygon):
+    """Draws the region that the threshold is limited to."""
+
+    title, icon, key = "Threshold region", "selection-drag", "T"
+    hint = f"Click round the region to threshold. {_FINISH}"
+    template = Edit()
+    fields = ()
+    presets: ClassVar = {}
+
+    def deliver(self, edit: Edit) -> None:
+        self.toolbox.region_drawn.emit(edit)
+
+    def _preview(self) -> None:
+        """A region changes nothing by itself."""

@@ -1,0 +1,98 @@
+"""What all tools have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from scanpaint.edits import Edit, Target
+from scanpaint.raster.picking import Pick, Pickable
+from scanpaint_app.theme import HIGHLIGHT
+
+if TYPE_CHECKING:
+    from scanpaint_app.tools.toolbox import Toolbox
+
+
+@dataclass(frozen=True, eq=False)
+class Pointer:
+    """The mouse over an image of the cloud."""
+
+    surface: Pickable
+    reflectance: np.ndarray
+    """Of the surface's samples, as shown."""
+    place: np.ndarray
+    """In image coordinates."""
+    pixel: float
+    """The image units that one pixel of the screen spans."""
+    alt: bool = False
+
+    def pick(self, *, ground: bool = False) -> Pick | None:
+        return self.surface.pick(*self.place, ground=ground)
+
+    def pixels_from(self, places: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(places - self.place, axis=-1) / self.pixel
+
+    def path_from(self, earlier: Pointer, spacing: float) -> Iterator[Pointer]:
+        """Steps of `spacing` screen pixels, so that a fast drag paints what a slow one does."""
+        steps = min(int(self.pixels_from(earlier.place) / spacing) + 1, 100)
+        return (replace(self, place=place) for place in np.linspace(earlier.place, self.place, steps + 1)[1:])
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """A line that every 2D view draws over its image, in local metres."""
+
+    points: np.ndarray
+    handles: np.ndarray | None = None
+    label: str = ""
+    colour: str = HIGHLIGHT
+
+
+class Tool:
+    """A gesture is `press`, `drag`s and `release`. Shapes of several clicks end with `finish`."""
+
+    title: ClassVar[str]
+    icon: ClassVar[str]
+    key: ClassVar[str]
+    hint: ClassVar[str]
+
+    def __init__(self, toolbox: Toolbox) -> None:
+        self.toolbox, self.document = toolbox, toolbox.document
+
+    @property
+    def is_unfinished(self) -> bool:
+        return False
+
+    def press(self, at: Pointer) -> None: ...
+    def drag(self, at: Pointer) -> None: ...
+    def release(self) -> None: ...
+    def hover(self, at: Pointer) -> None: ...
+    def finish(self) -> None: ...
+    def drop_vertex(self) -> None: ...
+    def cancel(self) -> None: ...
+
+    def outlines(self) -> Iterator[Outline]:
+        return iter(())
+
+
+class EditTool(Tool):
+    """Makes edits like its `template`, which the options panel changes."""
+
+    template: Edit
+    fields: ClassVar[tuple[str, ...]]
+    """Those of the template that the user may set."""
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+
+    @property
+    def follows_ground(self) -> bool:
+        return self.template.on == Target.GROUND
+
+    def make(self, **fields: Any) -> Edit:
+        return self.template.changed(**({"name": self.template.name or self.title, "box": self.toolbox.edit_box} | fields))
+
+    def stored(self, positions: Any, dimensions: int = 3) -> list[list[float]]:
+        """Local positions in the cloud file's coordinates."""
+        return self.document.cloud.frame.to_file(positions)[:, :dimensions].tolist()

@@ -1,0 +1,87 @@
+"""The tools, and which one is in hand."""
+
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Signal
+
+from scanpaint.edits import Action, Box, Edit
+from scanpaint_app.document import Document
+from scanpaint_app.tools.brushes import Brush, Eraser, FoliageBrush, MarkingRemover
+from scanpaint_app.tools.measuring import ClipBox, Eyedropper, Ruler
+from scanpaint_app.tools.navigation import DropCamera, Look
+from scanpaint_app.tools.select import Select
+from scanpaint_app.tools.shapes import Lasso, Marking, Polygon, Region
+from scanpaint_app.tools.tool import EditTool, Pointer, Tool
+
+SomeTool = TypeVar("SomeTool", bound=Tool)
+
+GROUPS: tuple[tuple[type[Tool], ...], ...] = (
+    (Select, Brush, Eraser),
+    (Marking, MarkingRemover),
+    (FoliageBrush, Polygon, Lasso),
+    (Eyedropper, Ruler, ClipBox, Region),
+    (Look, DropCamera),
+)
+LEAST_WIDTH, MOST_WIDTH = 0.02, 50.0
+
+
+class Toolbox(QObject):
+    changed = Signal()
+    """The tool in hand, or a setting."""
+    pointed = Signal()
+    """The mouse has moved, or a tool's outlines may have."""
+    region_drawn = Signal(object)
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.document = document
+        self._tools: dict[type, Any] = {kind: kind(self) for group in GROUPS for kind in group}
+        self.current: Tool = self[Brush]
+        self.pointer: Pointer | None = None
+        self.clips_edits = self.clips_view = False
+        document.opened.connect(self._start_afresh)
+
+    def __getitem__(self, kind: type[SomeTool]) -> SomeTool:
+        return self._tools[kind]
+
+    @property
+    def edit_box(self) -> Box | None:
+        return self.document.project.clip_box if self.clips_edits else None
+
+    @property
+    def view_box(self) -> Box | None:
+        return self.document.project.clip_box if self.clips_view else None
+
+    def choose(self, kind: type[Tool]) -> None:
+        if self.current is not self[kind]:
+            self.current.cancel()
+            self.current = self[kind]
+        self.changed.emit()
+
+    def point_at(self, pointer: Pointer | None) -> None:
+        self.pointer = pointer
+        self.pointed.emit()
+
+    def set_template(self, template: Edit) -> None:
+        if isinstance(self.current, EditTool):
+            self.current.template = template
+            self.changed.emit()
+
+    def scale_width(self, factor: float) -> None:
+        if isinstance(tool := self.current, EditTool) and "width" in tool.fields:
+            width = min(max(tool.template.width * factor, LEAST_WIDTH), MOST_WIDTH)
+            self.set_template(tool.template.changed(width=round(width, 3)))
+
+    def take_reflectance(self, value: float) -> None:
+        for tool in (self[Brush], self[Polygon], self[Lasso]):
+            tool.template = tool.template.changed(name="", action=Action.SET, reflectance=min(max(value, 0), 1))
+        self.choose(Brush)
+
+    def _start_afresh(self) -> None:
+        """Another cloud has other classes, so a limit to some of them would silently paint nothing."""
+        self.pointer = None
+        self.current.cancel()
+        for tool in self._tools.values():
+            if isinstance(tool, EditTool):
+                tool.template = tool.template.changed(classes=())
+        self.changed.emit()

@@ -1,0 +1,93 @@
+"""The two views through the camera: what the network is given, and what it makes of it."""
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRect, QRectF
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen, QResizeEvent
+
+from scanpaint.months import describe_month
+from scanpaint_app.frames import Frame, Rival
+from scanpaint_app.tools.toolbox import Toolbox
+from scanpaint_app.views.image_view import ImageView
+from scanpaint_app.views.overlay import draw_tag
+
+
+class ScanView(ImageView):
+    _extent = QRectF()
+
+    def __init__(self, toolbox: Toolbox) -> None:
+        super().__init__(toolbox, y_down=True)
+        self.frame: Frame | None = None
+
+    def show_frame(self, frame: Frame) -> None:
+        lens = frame.request.camera.lens
+        extent = QRectF(0, 0, lens.width, lens.height)
+        self.frame, self.notice = frame, frame.notice
+        self.show_image(self._pixels_of(frame), extent, frame.surface, frame.reflectance)
+        if extent != self._extent:
+            self._extent = extent
+            self.fit()
+
+    def fit(self) -> None:
+        if self._extent.isValid():
+            self.box.setRange(self._extent, padding=0)
+
+    def _pixels_of(self, frame: Frame) -> np.ndarray:
+        return frame.scan
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        self.fit()
+
+
+class PictureView(ScanView):
+    """With a rival picture, that shows left of a line that can be dragged."""
+
+    wipe = 0.5
+    _is_wiping = False
+
+    def _pixels_of(self, frame: Frame) -> np.ndarray:
+        if frame.rival is None:
+            return frame.picture
+        split = round(self.wipe * frame.picture.shape[1])
+        return np.hstack([frame.rival[:, :split], frame.picture[:, split:]])
+
+    def wipe_x(self) -> float | None:
+        if self.frame is None or self.frame.rival is None:
+            return None
+        return float(self.to_widget(np.array([[self.wipe * self._extent.width(), 0]]))[0, 0])
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        x = self.wipe_x()
+        self._is_wiping = x is not None and abs(event.position().x() - x) < 8
+        if not self._is_wiping:
+            super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._is_wiping and self.frame:
+            self.wipe = min(max(self.box.mapSceneToView(event.position()).x() / self._extent.width(), 0.02), 0.98)
+            self.show_frame(self.frame)
+        else:
+            super().mouseMoveEvent(event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self._is_wiping = False
+        super().mouseReleaseEvent(event)
+
+    def drawForeground(self, painter: QPainter, exposed: QRectF | QRect) -> None:
+        super().drawForeground(painter, exposed)
+        if self.frame is None or (request := self.frame.request).rival is None:
+            return
+        if (x := self.wipe_x()) is None:
+            draw_tag(painter, QPointF(8, 8), "This view has no photo")
+            return
+        left, right = {
+            Rival.MONTH: (describe_month(request.rival_month), describe_month(request.month)),
+            Rival.UNEDITED: ("before", "after"),
+            Rival.PHOTO: ("photo", "generated"),
+        }[request.rival]
+        painter.setPen(QPen(QColor("white"), 1.5))
+        painter.setBrush(QColor("white"))
+        painter.drawLine(QPointF(x, 0), QPointF(x, self.height()))
+        painter.drawEllipse(QPointF(x, self.height() / 2), 6, 6)
+        draw_tag(painter, QPointF(x - 6, 8), left, leftwards=True)
+        draw_tag(painter, QPointF(x + 6, 8), right)

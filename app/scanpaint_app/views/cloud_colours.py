@@ -1,0 +1,105 @@
+"""Which points the 3D view shows, and in what colours. This runs on a worker thread."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from scanpaint.cloud import Cloud
+from scanpaint.cloud.samples import Samples
+from scanpaint.cloud.thinning import thinned
+from scanpaint.colourize import ColourSource, PointColours
+from scanpaint.colourize.blend import pixels_seeing
+from scanpaint.colourize.colours import grey_of
+from scanpaint.edits.replay import Replay
+from scanpaint.raster import Raster
+from scanpaint_app.classes import CLASS_COLOURS
+from scanpaint_app.frames import Frame
+from scanpaint_app.shading import ramp
+
+BATCH = 24_576
+MOST_POINTS = 4_000_000
+SOURCE_COLOURS = {
+    ColourSource.GENERATED: ("generated", (70, 190, 120)),
+    ColourSource.NEIGHBOUR: ("neighbour", (245, 200, 70)),
+    ColourSource.PHOTO: ("photo", (80, 150, 250)),
+    ColourSource.GREY: ("not covered", (235, 80, 90)),
+}
+
+
+class ColourBy(Enum):
+    GENERATED = "Generated RGB"
+    ORIGINAL = "Original RGB"
+    REFLECTANCE = "Reflectance"
+    HEIGHT = "Height"
+    CLASS = "Class"
+    SOURCE = "Colour source"
+
+
+@dataclass(frozen=True)
+class Colouring:
+    frame: Frame
+    focus: tuple[float, ...]
+    """Where the detail is finest, if the cloud has more than MOST_POINTS."""
+    by: ColourBy
+    whole: PointColours | None
+    """From "Colourize all"."""
+    whole_is_current: bool
+
+
+class _Shown:
+    def __init__(self, cloud: Cloud, focus: tuple[float, ...]) -> None:
+        self.key = cloud, focus
+        self.index = thinned(cloud, np.array(focus), MOST_POINTS)
+        self.samples = Samples.of_points(cloud, self.index)
+        self.replay = Replay(self.samples)
+        # Dealt out like cards, so that each batch is an even sample of the whole.
+        batches = -(-len(self.index) // BATCH)
+        dealt = np.arange(batches * BATCH).reshape(-1, batches).T.ravel()
+        self.drawing_order = dealt[dealt < len(self.index)]
+        self.positions = np.ascontiguousarray(self.samples.position.T[self.drawing_order])
+        self._raster: Raster | None = None
+
+    def seen_in(self, raster: Raster) -> tuple[np.ndarray, np.ndarray]:
+        """The shown points that the raster's camera sees, and their pixels."""
+        if raster is not self._raster:
+            pixels = pixels_seeing(raster, self.samples.position, self.samples.height)
+            seen = np.flatnonzero(pixels >= 0)
+            self._raster, self._seen = raster, (seen, pixels[seen])
+        return self._seen
+
+
+class CloudColourer:
+    _shown: _Shown | None = None
+
+    def __call__(self, request: Colouring) -> tuple[Cloud, np.ndarray, np.ndarray]:
+        """The cloud, and positions and colours in drawing order."""
+        cloud = request.frame.request.cloud
+        if self._shown is None or self._shown.key != (cloud, request.focus):
+            self._shown = _Shown(cloud, request.focus)
+        shown = self._shown
+        return cloud, shown.positions, _colours(request, cloud, shown).take(shown.drawing_order, axis=0)
+
+
+def _colours(request: Colouring, cloud: Cloud, shown: _Shown) -> np.ndarray:
+    frame, whole = request.frame, request.whole
+    if request.by is ColourBy.ORIGINAL and cloud.rgb is not None:
+        return cloud.rgb.take(shown.index, axis=0)
+    if request.by is ColourBy.HEIGHT:
+        z = shown.samples.position[2]
+        low, high = np.percentile(z[:: len(z) // 10_000 + 1], [1, 99])
+        return ramp((z - low) / (high - low + 1e-6))
+    if request.by is ColourBy.CLASS:
+        return CLASS_COLOURS.take(shown.samples.classification, axis=0)
+    if request.by is ColourBy.SOURCE:
+        source = whole.source[shown.index] if whole else np.full(len(shown.index), ColourSource.GREY)
+        if whole is None:
+            source[shown.seen_in(frame.raster)[0]] = ColourSource.GENERATED
+        return np.array([SOURCE_COLOURS[one][1] for one in ColourSource], np.uint8).take(source, axis=0)
+    if request.by is not ColourBy.GENERATED:
+        return grey_of(shown.replay(frame.request.edits))
+    colours = whole.rgb.take(shown.index, axis=0) if whole else grey_of(shown.replay(frame.request.edits))
+    if not request.whole_is_current:
+        seen, pixels = shown.seen_in(frame.raster)
+        colours[seen] = frame.picture[..., :3].reshape(-1, 3).take(pixels, axis=0)
+    return colours

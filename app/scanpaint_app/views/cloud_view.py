@@ -1,0 +1,189 @@
+"""The 3D view."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QOffscreenSurface, QOpenGLContext
+from PySide6.QtWidgets import QWidget
+from vispy.app import Canvas
+
+from scanpaint.camera import Camera
+from scanpaint.cloud import LocalFrame
+from scanpaint_app.theme import ACCENT, HIGHLIGHT
+from scanpaint_app.tools.measuring import rectangle
+from scanpaint_app.tools.toolbox import Toolbox
+from scanpaint_app.views.orbit import Orbit
+from scanpaint_app.views.point_painter import PointPainter
+from scanpaint_app.widgets import column
+
+MOST_FRUSTUMS = 300
+PICKED_AMONG = 700_000
+_LEFT = 1
+
+
+def has_opengl() -> bool:
+    context, surface = QOpenGLContext(), QOffscreenSurface()
+    surface.create()
+    works = context.create() and context.makeCurrent(surface) and context.format().version() >= (2, 1)
+    context.doneCurrent()
+    return works and not context.isOpenGLES()
+
+
+class CloudView(QWidget):
+    pivot_moved = Signal()
+
+    def __init__(self, toolbox: Toolbox, may_draw: Callable[[], bool]) -> None:
+        """More points are drawn only while `may_draw`: software OpenGL needs the cores that the picture needs."""
+        super().__init__()
+        self.toolbox, self.document, self._may_draw = toolbox, toolbox.document, may_draw
+        self.orbit = Orbit(np.zeros(3), 30, 0, -20)
+        self.point_size, self.eye_dome = 2.0, True
+        self.positions = self.colours = np.empty((0, 3), np.float32)
+        self._follows_camera = True
+        self._marked: tuple[Any, ...] = ()
+        self._lines = self._pose_lines = np.empty((0, 6), np.float32)
+
+        self.canvas = Canvas(app="pyside6", keys=None, vsync=False)
+        self.canvas.events.ignore_callback_errors = False
+        self.painter = PointPainter()
+        # As a window of its own, or Qt would send every repaint of the other views through OpenGL as well.
+        self.canvas.native.setAttribute(Qt.WidgetAttribute.WA_DontCreateNativeAncestors)
+        self.setLayout(column(self.canvas.native))
+        self.canvas.native.setAttribute(Qt.WidgetAttribute.WA_NativeWindow)
+        self.setMinimumSize(160, 100)
+        for handler in (self.on_draw, self.on_mouse_move, self.on_mouse_wheel, self.on_mouse_release, self.on_mouse_double_click):
+            self.canvas.connect(handler)
+        self._refining = QTimer(self, singleShot=True)
+        self._refining.timeout.connect(self._refine)
+        self.document.opened.connect(self._start_afresh)
+        self.document.changed.connect(self._mark_cameras)
+        toolbox.changed.connect(self._mark_cameras)
+
+    @property
+    def is_idle(self) -> bool:
+        return self.painter.is_complete or not self.isVisible()
+
+    def show_points(self, positions: np.ndarray, colours: np.ndarray) -> None:
+        self.positions, self.colours = positions, colours
+        self.painter.set_points(positions, colours)
+        self._refining.start(0)
+
+    def set_look(self, point_size: float, eye_dome: bool) -> None:
+        self.point_size, self.eye_dome = point_size, eye_dome
+        self.canvas.update()
+
+    def fit(self) -> None:
+        if len(self.positions):
+            low, high = np.percentile(self.positions[:20_000], [1, 99], axis=0)
+            self._move(Orbit((low + high) / 2, 1.1 * float(np.linalg.norm(high - low)) + 1, self.orbit.yaw, -40))
+
+    def follow_camera(self) -> None:
+        self._follows_camera, self._marked = True, ()
+        self._mark_cameras()
+
+    def on_draw(self, event: Any) -> None:
+        box = self.toolbox.view_box
+        low, high = self.document.cloud.frame.to_local(box) if box else np.full((2, 3), 1e9) * [[-1], [1]]
+        uniforms: dict[str, object] = {
+            "world_to_clip": self.orbit.world_to_clip(*self.canvas.size).T,
+            "low": low,
+            "high": high,
+            "size": self.point_size * self.devicePixelRatioF(),
+            "focus": self.orbit.distance,
+        }
+        self.painter.draw(self.canvas.physical_size, uniforms, self.eye_dome, self._lines, add=self._may_draw())
+        if not self.painter.is_complete:
+            self._refining.start(1)
+
+    def on_mouse_move(self, event: Any) -> None:
+        if event.is_dragging and event.last_event:
+            right, down = event.pos - event.last_event.pos
+            if event.press_event.button == _LEFT and "Shift" not in event.modifiers:
+                self._move(self.orbit.turned(0.3 * right, 0.3 * down))
+            else:
+                self._move(self.orbit.panned(right / self.width(), down / self.width()))
+
+    def on_mouse_wheel(self, event: Any) -> None:
+        right, down = (event.pos - np.array(self.canvas.size) / 2) / self.width()
+        self._move(self.orbit.zoomed(0.8 ** event.delta[1], right, down))
+
+    def on_mouse_release(self, event: Any) -> None:
+        is_click = event.button == _LEFT and event.press_event and np.abs(event.pos - event.press_event.pos).max() < 3
+        if is_click and self.document.cameras:
+            eyes = self.document.cloud.frame.to_local([camera.position for camera in self.document.cameras])
+            pixels = np.linalg.norm(self.orbit.to_screen(eyes, *self.canvas.size)[0] - event.pos, axis=1)
+            if pixels.min() < 14:
+                self._follows_camera = False
+                self.document.go_to_pose(int(pixels.argmin()))
+        self.pivot_moved.emit()
+
+    def on_mouse_double_click(self, event: Any) -> None:
+        positions = self.positions[:PICKED_AMONG]
+        pixels, depth = self.orbit.to_screen(positions, *self.canvas.size)
+        under = np.flatnonzero((np.abs(pixels[:, 0] - event.pos[0]) < 5) & (np.abs(pixels[:, 1] - event.pos[1]) < 5))
+        if len(under):
+            self._move(self.orbit.about(positions[under[depth[under].argmin()]].astype(float)))
+            self.pivot_moved.emit()
+
+    def _move(self, orbit: Orbit) -> None:
+        self.orbit, self._follows_camera = orbit, False
+        self.canvas.update()
+
+    def _refine(self) -> None:
+        if self._may_draw():
+            self.canvas.update()
+        else:
+            self._refining.start(60)
+
+    def _start_afresh(self) -> None:
+        self.show_points(np.empty((0, 3), np.float32), np.empty((0, 3), np.uint8))
+        self.follow_camera()
+
+    def _mark_cameras(self) -> None:
+        document = self.document
+        if not document.is_open or document.is_draft:
+            return
+        marked = document.cameras, document.camera, document.project.clip_box, self.toolbox.view_box
+        if marked == self._marked:
+            return
+        frame = document.cloud.frame
+        if marked[:1] != self._marked[:1]:
+            self._pose_lines = _pose_lines(document.cameras, frame)
+        lines = [self._pose_lines, _segments(_frustum(document.camera, frame, 1.3), HIGHLIGHT)]
+        if box := document.project.clip_box:
+            lines.append(_segments(_box_edges(*frame.to_local(box)), "#4cd9a0"))
+        self._marked, self._lines = marked, np.concatenate(lines)
+        if self._follows_camera:
+            camera = document.camera
+            self.orbit = Orbit(frame.to_local(camera.position) - 13 * camera.rotation[:, 2], 24, camera.angles[2], -22)
+            self.pivot_moved.emit()
+        self._refining.start(0)
+
+
+def _pose_lines(cameras: tuple[Camera, ...], frame: LocalFrame) -> np.ndarray:
+    eyes = frame.to_local(np.reshape([camera.position for camera in cameras], (-1, 3)))
+    frustums = [_frustum(camera, frame, 0.6) for camera in cameras[:: len(cameras) // MOST_FRUSTUMS + 1]]
+    return _segments(np.concatenate([_pairs(eyes), *frustums]), ACCENT)
+
+
+def _frustum(camera: Camera, frame: LocalFrame, size: float) -> np.ndarray:
+    lens, eye = camera.lens, frame.to_local(camera.position)
+    rays = lens.rays(np.array([0, 1, 1, 0, 0]) * lens.width, np.array([0, 0, 1, 1, 0]) * lens.height)
+    corners = eye + size * rays @ camera.rotation.T
+    return np.concatenate([_pairs(corners), *([eye, corner] for corner in corners[:4])])
+
+
+def _box_edges(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    floor, top = (rectangle(np.append(low[:2], z), np.append(high[:2], z)) for z in (low[2], high[2]))
+    return np.concatenate([_pairs(floor), _pairs(top), np.stack([floor, top], axis=1).reshape(-1, 3)])
+
+
+def _pairs(line: np.ndarray) -> np.ndarray:
+    return np.stack([line[:-1], line[1:]], axis=1).reshape(-1, 3)
+
+
+def _segments(ends: np.ndarray, colour: str) -> np.ndarray:
+    rgb = QColor(colour).redF(), QColor(colour).greenF(), QColor(colour).blueF()
+    return np.column_stack([ends, np.tile(rgb, (len(ends), 1))]).astype(np.float32)

@@ -1,0 +1,134 @@
+"""An image of the cloud that can be panned, zoomed and worked on with the tool in hand."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyqtgraph
+from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QWheelEvent
+
+from scanpaint.raster.picking import Pickable
+from scanpaint_app.theme import CANVAS
+from scanpaint_app.tools.tool import Outline, Pointer
+from scanpaint_app.tools.toolbox import Toolbox
+from scanpaint_app.views.overlay import draw_notice, draw_outline
+
+Button = Qt.MouseButton
+
+
+class ImageView(pyqtgraph.GraphicsView):
+    def __init__(self, toolbox: Toolbox, *, y_down: bool) -> None:
+        super().__init__(background=CANVAS)
+        self.toolbox, self.document = toolbox, toolbox.document
+        self.box = pyqtgraph.ViewBox(lockAspect=True, invertY=y_down, enableMenu=False, defaultPadding=0)
+        self.box.disableAutoRange()
+        self.image = pyqtgraph.ImageItem(axisOrder="row-major")
+        self.box.addItem(self.image)
+        self.setCentralItem(self.box)
+        self.setRenderHints(QPainter.RenderHint.SmoothPixmapTransform)
+        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        self.setMinimumSize(160, 100)
+        self.viewport().setCursor(Qt.CursorShape.CrossCursor)
+        self.surface: Pickable | None = None
+        self.reflectance = np.empty(0)
+        self.notice = ""
+        self._panned_from: QPointF | None = None
+        self._has_panned = self._space_is_down = self._is_working = False
+        for signal in (toolbox.pointed, toolbox.changed, self.document.changed):
+            signal.connect(self._repaint)
+        self.document.opened.connect(self._forget)
+
+    def show_image(self, pixels: np.ndarray, extent: QRectF, surface: Pickable, reflectance: np.ndarray) -> None:
+        self.surface, self.reflectance = surface, reflectance
+        self.image.setImage(pixels, autoLevels=False, levels=None)
+        self.image.setRect(extent)
+
+    def outlines(self) -> Iterator[Outline]:
+        return self.toolbox.current.outlines()
+
+    def to_widget(self, places: np.ndarray) -> np.ndarray:
+        """(N, 2) image coordinates to this widget's."""
+        mapping = self.box.childGroup.sceneTransform()
+        return places * [mapping.m11(), mapping.m22()] + [mapping.dx(), mapping.dy()]
+
+    def _repaint(self) -> None:
+        self.viewport().update()
+
+    def _forget(self) -> None:
+        self.surface = None
+        self.image.clear()
+
+    def _pointer(self, event: QMouseEvent) -> Pointer | None:
+        if self.surface is None:
+            return None
+        place = self.box.mapSceneToView(event.position())
+        alt = bool(event.modifiers() & Qt.KeyboardModifier.AltModifier)
+        return Pointer(self.surface, self.reflectance, np.array(place.toTuple()), self.box.viewPixelSize()[0], alt)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.setFocus()
+        pointer = self._pointer(event)
+        if event.button() != Button.LeftButton or self._space_is_down:
+            self._panned_from, self._has_panned = event.position(), False
+        elif pointer:
+            self._is_working = True
+            self.toolbox.current.press(pointer)
+            self.toolbox.point_at(pointer)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._panned_from is not None:
+            self._has_panned |= (event.position() - self._panned_from).manhattanLength() > 3
+            if self._has_panned:
+                self.box.translateBy(self.box.mapSceneToView(self._panned_from) - self.box.mapSceneToView(event.position()))
+                self._panned_from = event.position()
+        elif pointer := self._pointer(event):
+            (self.toolbox.current.drag if self._is_working else self.toolbox.current.hover)(pointer)
+            self.toolbox.point_at(pointer)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Button.LeftButton and self._is_working:
+            self._is_working = False
+            self.toolbox.current.release()
+        elif event.button() == Button.RightButton and not self._has_panned:
+            self.toolbox.current.finish()
+        self._panned_from = None
+        self.toolbox.pointed.emit()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Button.LeftButton and self.toolbox.current.is_unfinished:
+            self.toolbox.current.finish()
+        else:
+            self.mousePressEvent(event)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        notches = event.angleDelta().y() / 120
+        if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self.toolbox.scale_width(1.2**notches)
+        else:
+            self.box.scaleBy((0.8**notches,) * 2, self.box.mapSceneToView(event.position()))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        self._hold_space(event, True)
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        self._hold_space(event, False)
+
+    def _hold_space(self, event: QKeyEvent, is_down: bool) -> None:
+        if event.key() == Qt.Key.Key_Space and not event.isAutoRepeat():
+            self._space_is_down = is_down
+            self.viewport().setCursor(Qt.CursorShape.OpenHandCursor if is_down else Qt.CursorShape.CrossCursor)
+
+    def focusOutEvent(self, event: QEvent) -> None:
+        self._space_is_down = False  # its release will go to another widget
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.toolbox.point_at(None)
+
+    def drawForeground(self, painter: QPainter, exposed: QRectF | QRect) -> None:
+        painter.resetTransform()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if surface := self.surface:
+            for outline in self.outlines():
+                draw_outline(painter, outline, lambda positions: self.to_widget(surface.to_image(positions)))
+        if self.notice:
+            draw_notice(painter, self.viewport().rect(), self.notice)

@@ -1,0 +1,64 @@
+"""The 3D view's camera, which circles a pivot. Positions are local metres."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from scanpaint.camera import Camera, Lens
+
+FIELD_OF_VIEW = 60.0
+
+
+@dataclass(frozen=True, eq=False)
+class Orbit:
+    pivot: np.ndarray
+    distance: float
+    yaw: float
+    pitch: float
+
+    @property
+    def axes(self) -> np.ndarray:
+        """Columns: right, up and backwards."""
+        return Camera.from_angles("", self.pivot, 0, self.pitch, self.yaw, Lens(1, 1, 1, 1, 0, 0)).rotation
+
+    @property
+    def eye(self) -> np.ndarray:
+        return self.pivot + self.axes[:, 2] * self.distance
+
+    def world_to_clip(self, width: float, height: float) -> np.ndarray:
+        """4×4, for column vectors. The far plane is at infinity."""
+        focal, near = 1 / np.tan(np.radians(FIELD_OF_VIEW) / 2), max(self.distance / 300, 0.05)
+        lens = np.array([[focal, 0, 0, 0], [0, focal * width / height, 0, 0], [0, 0, -1, -2 * near], [0, 0, -1, 0]])
+        view = np.eye(4)
+        view[:3] = np.column_stack([self.axes.T, -self.axes.T @ self.eye])
+        return lens @ view
+
+    def to_screen(self, positions: np.ndarray, width: float, height: float) -> tuple[np.ndarray, np.ndarray]:
+        """(N, 2) pixels, infinite behind the eye, and each position's depth."""
+        matrix = self.world_to_clip(width, height).astype(np.float32)[[0, 1, 3]]
+        x, y, depth = matrix[:, :3] @ positions.T + matrix[:, 3:]
+        ahead = np.maximum(depth, 1e-6)
+        pixels = np.column_stack([(1 + x / ahead) * width / 2, (1 - y / ahead) * height / 2])
+        return np.where(depth[:, None] > 0.05, pixels, np.inf), depth
+
+    def turned(self, right: float, down: float) -> Self:
+        return replace(self, yaw=self.yaw + right, pitch=min(max(self.pitch - down, -89.5), 89.5))
+
+    def panned(self, right: float, down: float) -> Self:
+        """By shares of the view's width."""
+        return replace(self, pivot=self.pivot + self._across(-right, -down))
+
+    def zoomed(self, factor: float, right: float, down: float) -> Self:
+        """Towards a place given in shares of the view's width from its middle."""
+        factor = min(max(self.distance * factor, 0.3), 1e5) / self.distance
+        return replace(self, pivot=self.pivot + self._across(right, down) * (1 - factor), distance=self.distance * factor)
+
+    def about(self, pivot: np.ndarray) -> Self:
+        """From the same eye, facing a new pivot."""
+        x, y, z = pivot - self.eye
+        yaw, pitch = np.degrees([np.arctan2(x, y), np.arctan2(z, np.hypot(x, y))])
+        return replace(self, pivot=pivot, distance=float(np.linalg.norm([x, y, z])), yaw=yaw, pitch=pitch)
+
+    def _across(self, right: float, down: float) -> np.ndarray:
+        return self.axes @ [right, -down, 0] * 2 * self.distance * np.tan(np.radians(FIELD_OF_VIEW) / 2)

@@ -1,0 +1,115 @@
+"""The top-down view."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRect, QRectF
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from scanpaint.cloud import Cloud
+from scanpaint.cloud.ground_level import on_ground
+from scanpaint.edits import Edit
+from scanpaint.edits.replay import Replay
+from scanpaint.raster.plan import Plan
+from scanpaint_app.shading import reflectance_image
+from scanpaint_app.theme import ACCENT
+from scanpaint_app.tools.measuring import rectangle
+from scanpaint_app.tools.tool import Outline
+from scanpaint_app.tools.toolbox import Toolbox
+from scanpaint_app.views.image_view import ImageView
+from scanpaint_app.views.overlay import draw_tag
+from scanpaint_app.worker import Worker
+
+MOST_PIXELS = 900_000
+GROUND_CEILING = 0.5
+OPENING_WIDTH = 70.0
+"""Metres."""
+
+
+@dataclass(frozen=True)
+class _Area:
+    cloud: Cloud
+    box: tuple[float, ...]
+    pixel: float
+    ceiling: float
+
+
+class _Drawer:
+    """Keeps the plan while only the edits change."""
+
+    _area: _Area | None = None
+
+    def __call__(self, request: tuple[_Area, tuple[Edit, ...], Edit | None]) -> tuple[Plan, np.ndarray, np.ndarray]:
+        area, edits, mask = request
+        if area != self._area:
+            self._plan = Plan(area.cloud, np.reshape(area.box, (2, 3)), area.pixel, area.ceiling)
+            self._area, self._replay = area, Replay(self._plan.samples)
+            self._plan.samples.is_ground  # noqa: B018 - worked out here, not at the first mouse move
+        reflectance = self._replay(edits)
+        return self._plan, reflectance, reflectance_image(self._plan, reflectance, mask)
+
+
+class PlanView(ImageView):
+    def __init__(self, toolbox: Toolbox) -> None:
+        super().__init__(toolbox, y_down=False)
+        self.ground_only = False
+        self.mask_edit: Edit | None = None
+        self.worker = Worker(_Drawer(), self)
+        self.worker.done.connect(self._show_plan)
+        self.box.setLimits(minXRange=0.5, maxXRange=1e6)
+        self.document.opened.connect(self.centre_on_camera)
+        for signal in (self.box.sigRangeChanged, self.box.sigResized, self.document.changed, toolbox.changed):
+            signal.connect(self.refresh)
+
+    def fit(self) -> None:
+        if self.document.is_open:
+            (west, south, _), (east, north, _) = self.document.cloud.bounds.tolist()
+            self.box.setRange(xRange=(west, east), yRange=(south, north), padding=0.03)
+
+    def centre_on_camera(self) -> None:
+        camera = self.document.camera
+        x, y, _ = self.document.cloud.frame.to_local(camera.position) - camera.rotation[:, 2] * OPENING_WIDTH / 5
+        self.box.setRange(QRectF(x - OPENING_WIDTH / 2, y - OPENING_WIDTH / 4, OPENING_WIDTH, OPENING_WIDTH / 2))
+
+    def refresh(self) -> None:
+        document, pointer = self.document, self.toolbox.pointer
+        is_painted_here = pointer is not None and pointer.surface.camera is None
+        if not document.is_open or (document.is_draft and not is_painted_here):
+            return  # the cores are better spent on the picture
+        (west, east), (south, north) = self.box.viewRange()
+        box = np.array([[west, south, -np.inf], [east, north, np.inf]])
+        pixel = max((east - west) / self.width() / self.devicePixelRatioF(), math.sqrt((east - west) * (north - south) / MOST_PIXELS))
+        if clip := self.toolbox.view_box:
+            box = box.clip(*document.cloud.frame.to_local(clip))
+        area = _Area(document.cloud, tuple(box.ravel()), pixel, GROUND_CEILING if self.ground_only else np.inf)
+        self.worker.submit((area, document.shown_edits, self.mask_edit))
+
+    def _show_plan(self, result: tuple[Plan, np.ndarray, np.ndarray]) -> None:
+        plan, reflectance, pixels = result
+        if plan.cloud is self.document.cloud:
+            rows, columns = plan.index.shape
+            self.show_image(pixels, QRectF(*plan.corner, columns * plan.pixel, rows * plan.pixel), plan, reflectance)
+
+    def outlines(self) -> Iterator[Outline]:
+        document, frame = self.document, self.document.cloud.frame
+        if cameras := document.cameras[:: len(document.cameras) // 300 + 1]:
+            yield Outline(frame.to_local([camera.position for camera in cameras]), colour=ACCENT)
+        camera = document.camera
+        eye, reach = frame.to_local(camera.position), 45 * self.box.viewPixelSize()[0]
+        sides = camera.lens.rays([0, camera.lens.width], camera.lens.cy) @ camera.rotation.T * reach
+        yield Outline(np.array([eye + sides[0], eye, eye + sides[1]]), eye[None], colour="#7db4ff")
+        if box := document.project.clip_box:
+            yield Outline(rectangle(*on_ground(document.cloud, frame.to_local(box))), colour="#4cd9a0")
+        yield from super().outlines()
+
+    def drawForeground(self, painter: QPainter, exposed: QRectF | QRect) -> None:
+        super().drawForeground(painter, exposed)
+        if self.surface:
+            pixel, y = self.box.viewPixelSize()[0], self.height() - 10
+            decade = 10 ** math.floor(math.log10(110 * pixel))
+            metres = max(decade * step for step in (1, 2, 5) if decade * step <= 110.001 * pixel)
+            painter.setPen(QPen(QColor("white"), 2))
+            painter.drawLine(QPointF(10, y), QPointF(10 + metres / pixel, y))
+            draw_tag(painter, QPointF(9, y - 24), f"{metres:g} m")

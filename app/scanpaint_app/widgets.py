@@ -1,0 +1,131 @@
+"""Small widgets and layouts that the panels share."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import (
+    QAbstractSpinBox,
+    QBoxLayout,
+    QComboBox,
+    QDoubleSpinBox,
+    QFormLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QSlider,
+    QToolButton,
+    QWidget,
+)
+
+from scanpaint_app.theme import give_icon
+
+STRETCH = None
+
+
+class Label(QLabel):
+    """Shows text as it is: file and edit names are the user's, and must not be taken for markup."""
+
+    def __init__(self, text: str = "", *, role: str = "", wrap: bool = False) -> None:
+        super().__init__(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap, objectName=role)
+
+
+class Choice(QComboBox):
+    """A drop-down of values. It takes no keyboard focus, so the arrow keys and tool keys keep their meaning."""
+
+    def __init__(self, options: Mapping[str, Any], tip: str = "") -> None:
+        super().__init__(toolTip=tip, focusPolicy=Qt.FocusPolicy.TabFocus)
+        self.offer(options)
+
+    def offer(self, options: Mapping[str, Any]) -> None:
+        self._values = list(options.values())
+        with QSignalBlocker(self):
+            self.clear()
+            self.addItems(list(options))
+
+    @property
+    def value(self) -> Any:
+        return self._values[self.currentIndex()]
+
+    def show_value(self, value: Any) -> None:
+        with QSignalBlocker(self):
+            self.setCurrentIndex(self._values.index(value) if value in self._values else -1)
+
+
+class Number(QDoubleSpinBox):
+    def __init__(self, low: float, high: float, step: float, suffix: str = "", decimals: int = 2) -> None:
+        super().__init__(decimals=decimals, singleStep=step, suffix=suffix, keyboardTracking=False)
+        self.setRange(low, high)
+        self.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
+        self.setMinimumWidth(56)
+
+    def show_value(self, value: float) -> None:
+        if round(value, self.decimals()) != self.value():  # or what is being typed would be lost
+            with QSignalBlocker(self):
+                self.setValue(value)
+
+
+class SliderNumber(QWidget):
+    """A slider beside its number. `number` holds the value and signals changes."""
+
+    def __init__(self, number: Number, *, power: float = 1, top: float | None = None) -> None:
+        """A `power` above 1 gives more of the slider to small values. `top` ends it short of the number's range."""
+        super().__init__()
+        self.number, self._power, self._top = number, power, top or number.maximum()
+        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=1000, focusPolicy=Qt.FocusPolicy.NoFocus)
+        number.setFixedWidth(68)
+        self.setLayout(row(self.slider, number))
+        self.slider.valueChanged.connect(lambda place: number.setValue(self._top * (place / 1000) ** power))
+
+    def show_value(self, value: float) -> None:
+        self.number.show_value(value)
+        if not self.slider.isSliderDown():
+            with QSignalBlocker(self.slider):
+                self.slider.setValue(round(1000 * (value / self._top) ** (1 / self._power)))
+
+
+def icon_button(icon: str, tip: str, clicked: Callable[[], object] | None = None) -> QToolButton:
+    """Without `clicked`, a button that stays down."""
+    made = QToolButton(toolTip=tip, autoRaise=True, checkable=clicked is None, accessibleName=tip)
+    made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    give_icon(made, icon)
+    if clicked:
+        made.clicked.connect(lambda: clicked())
+    return made
+
+
+def button(text: str, tip: str, clicked: Callable[[], object]) -> QPushButton:
+    made = QPushButton(text, toolTip=tip, autoDefault=False, focusPolicy=Qt.FocusPolicy.TabFocus)
+    made.clicked.connect(lambda: clicked())
+    return made
+
+
+def row(*items: QWidget | QLayout | None, margin: int = 0, spacing: int = 6) -> QBoxLayout:
+    return _box(QBoxLayout.Direction.LeftToRight, items, margin, spacing)
+
+
+def column(*items: QWidget | QLayout | None, margin: int = 0, spacing: int = 6) -> QBoxLayout:
+    return _box(QBoxLayout.Direction.TopToBottom, items, margin, spacing)
+
+
+def form(rows: Mapping[str, QWidget | QLayout]) -> QFormLayout:
+    layout = QFormLayout(verticalSpacing=5, fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    layout.setContentsMargins(0, 0, 0, 0)
+    for label, field in rows.items():
+        layout.addRow(label, field)
+    return layout
+
+
+def _box(
+    direction: QBoxLayout.Direction, items: tuple[QWidget | QLayout | None, ...], margin: int, spacing: int
+) -> QBoxLayout:
+    layout = QBoxLayout(direction, spacing=spacing)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    for item in items:
+        if item is STRETCH:
+            layout.addStretch()
+        elif isinstance(item, QLayout):
+            layout.addLayout(item)
+        else:
+            layout.addWidget(item)
+    return layout

@@ -1,0 +1,42 @@
+"""Cameras on the move."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.spatial.transform import Rotation, Slerp
+
+from scanpaint.camera.camera import Camera
+from scanpaint.cloud import Cloud
+from scanpaint.cloud.ground_level import on_ground
+
+FREE_VIEW = "Free view"
+EYE_HEIGHT = 1.8
+
+
+def turned(camera: Camera, right: float, up: float) -> Camera:
+    """By degrees."""
+    roll, pitch, yaw = camera.angles
+    return Camera.from_angles(FREE_VIEW, camera.position, roll, min(max(pitch + up, -89), 89), yaw + right, camera.lens)
+
+
+def moved(camera: Camera, cloud: Cloud, right: float, forward: float, up: float, *, walking: bool) -> Camera:
+    """By metres. Walking keeps the height above the ground; flying goes where the camera looks."""
+    start = cloud.frame.to_local(camera.position)
+    roll, pitch, yaw = camera.angles
+    axes = Camera.from_angles("", start, 0, 0 if walking else pitch, yaw, camera.lens).rotation
+    end = start + axes @ [right, 0, -forward] + [0, 0, up]
+    if walking:
+        end[2] += np.diff(on_ground(cloud, [start, end])[:, 2])[0]
+    return Camera.from_angles(FREE_VIEW, cloud.frame.to_file(end), roll, pitch, yaw, camera.lens)
+
+
+def drive_through(cameras: Sequence[Camera], count: int) -> Iterator[Camera]:
+    """`count` cameras on a path through two or more, with the lens of the first."""
+    steps = np.linspace(0, len(cameras) - 1, count)
+    stations = np.arange(len(cameras))
+    rotations = Slerp(stations, Rotation.from_matrix([camera.rotation for camera in cameras]))(steps).as_matrix()
+    positions = np.array([camera.position for camera in cameras])
+    for number, (step, rotation) in enumerate(zip(steps, rotations, strict=True)):
+        camera_to_world = np.eye(4)
+        camera_to_world[:3] = np.column_stack([rotation, [np.interp(step, stations, axis) for axis in positions.T]])
+        yield Camera(f"drive-{number}", camera_to_world, cameras[0].lens)

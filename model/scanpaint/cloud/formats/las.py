@@ -1,0 +1,97 @@
+"""LAS, LAZ and COPC."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import laspy
+import numpy as np
+
+from scanpaint.cloud.formats.las_crs import crs_and_units
+from scanpaint.cloud.formats.las_layout import Layout, is_pointwise, read_layout, room_for_points
+from scanpaint.cloud.formats.scan import Chunk, Coordinates, Scan
+from scanpaint.cloud.options import CloudOptions
+from scanpaint.errors import naming, needing_extra
+
+CHUNK_BYTES = 32 << 20
+
+
+def read(path: Path, options: CloudOptions) -> Scan:
+    with path.open("rb") as file:
+        layout = read_layout(file)
+        header = _reader(file, layout).header
+    described = [entry for record in header.vlrs.get("ExtraBytesVlr")[:1] for entry in record.extra_bytes_structs]
+    no_data = {entry.format_name(): entry.no_data for entry in described if 0 < entry.data_type <= 10}
+    names = tuple(name for name in header.point_format.dimension_names if name not in ("X", "Y", "Z"))
+
+    def chunks() -> Iterator[Chunk]:
+        with naming(path), path.open("rb") as file:
+            for points in point_records(file, layout):
+                yield Chunk(coordinates_of(points), _Fields(points, names, no_data))
+
+    notices = []
+    if not layout.is_compressed and layout.count < room_for_points(layout):
+        notices.append(f"its header counts {layout.count:,} points, though it has room for {room_for_points(layout):,}")
+    # Riegl's amplitude is in dB and positive, so its values do not give it away.
+    in_decibels = frozenset(
+        dimension.name
+        for dimension in header.point_format.extra_dimensions
+        if "dB" in dimension.description or (dimension.name.lower() == "amplitude" and dimension.is_scaled)
+    )
+    return Scan(layout.count, names, chunks, *crs_and_units(layout), None, in_decibels, tuple(notices))
+
+
+def point_records(file: BinaryIO, layout: Layout) -> Iterator[laspy.ScaleAwarePointRecord]:
+    reader = _reader(file, layout)
+    size = CHUNK_BYTES // reader.header.point_format.size
+    for _ in range(0, layout.count, size):
+        with _damage_to("points"):
+            points = reader.read_points(size)
+        yield points
+
+
+def coordinates_of(points: laspy.ScaleAwarePointRecord) -> Coordinates:
+    return Coordinates(np.stack([points.array[axis] for axis in "XYZ"]), tuple(points.scales), tuple(points.offsets))
+
+
+def _reader(file: BinaryIO, layout: Layout) -> laspy.LasReader:
+    backend = laspy.LazBackend.LazrsParallel
+    if is_pointwise(layout):  # lazrs panics on these
+        with needing_extra("formats"):
+            import laszip  # noqa: F401
+        backend = laspy.LazBackend.Laszip
+    file.seek(0)
+    with _damage_to("header"):
+        return laspy.LasReader(file, closefd=False, laz_backend=backend, read_evlrs=False)
+
+
+@contextmanager
+def _damage_to(part: str) -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit, MemoryError, OSError):
+        raise
+    except BaseException as error:  # a panic in lazrs is not an Exception
+        raise ValueError(f"the file is truncated or damaged: its {part} cannot be read ({error!r:.120})") from error
+
+
+class _Fields(Mapping[str, np.ndarray]):
+    """Unpacked and scaled when asked for. In a scaled field, what is marked as no data is NaN."""
+
+    def __init__(self, points: laspy.ScaleAwarePointRecord, names: tuple[str, ...], no_data: dict[str, Any]) -> None:
+        self._points, self._names, self._no_data = points, names, no_data
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self._names:
+            raise KeyError(name)
+        values = np.array(self._points[name])
+        if values.dtype.kind == "f" and self._no_data.get(name) is not None:
+            values[self._points.array[name] == self._no_data[name]] = np.nan
+        return values
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)

@@ -1,0 +1,189 @@
+"""A LAS file's header and records as the bytes that they are.
+
+laspy rebuilds the records that it knows, and loses parts of them. It also trusts the header's counts.
+"""
+
+from __future__ import annotations
+
+import struct
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import numpy as np
+
+_FIELDS = {  # name: (type, offset), from the LAS 1.4 specification
+    "global_encoding": ("<u2", 6),
+    "major": ("u1", 24),
+    "minor": ("u1", 25),
+    "header_size": ("<u2", 94),
+    "points_start": ("<u4", 96),
+    "vlr_count": ("<u4", 100),
+    "point_format": ("u1", 104),
+    "point_size": ("<u2", 105),
+    "legacy_count": ("<u4", 107),
+    "legacy_by_return": ("5<u4", 111),
+    "scale": ("3<f8", 131),
+    "offset": ("3<f8", 155),
+    "extent": ("(3,2)<f8", 179),  # the maximum, then the minimum, of each axis
+    "waveform_start": ("<u8", 227),
+    "evlr_start": ("<u8", 235),
+    "evlr_count": ("<u4", 243),
+    "count": ("<u8", 247),
+    "by_return": ("15<u8", 255),
+}
+COMPRESSED = 0x80
+"""A flag in `point_format`."""
+LASZIP = (b"laszip encoded", 22204)
+EXTRA_BYTES = (b"LASF_Spec", 4)
+_VLR, _EVLR = struct.Struct("<H16sHH32s"), struct.Struct("<H16sHQ32s")
+
+
+@dataclass(frozen=True)
+class Record:
+    """A VLR, or the place of an EVLR: those can be gigabytes of waveforms."""
+
+    user: bytes
+    number: int
+    description: bytes
+    data: bytes = b""
+    reserved: int = 0
+    span: range = range(0)
+    """Of an EVLR in its file, with its header."""
+
+    @property
+    def key(self) -> tuple[bytes, int]:
+        return self.user.split(b"\0")[0], self.number
+
+    def packed(self) -> bytes:
+        if len(self.data) > 0xFFFF:
+            raise ValueError("there are too many extra dimensions for LAS")
+        return _VLR.pack(self.reserved, self.user, self.number, len(self.data), self.description) + self.data
+
+
+@dataclass(frozen=True)
+class Layout:
+    header_bytes: bytes
+    vlrs: tuple[Record, ...]
+    padding: bytes
+    """Between the VLRs and the points."""
+    evlrs: tuple[Record, ...]
+    points_end: int
+
+    @property
+    def header(self) -> np.void:
+        return header_view(bytearray(self.header_bytes))
+
+    @property
+    def count(self) -> int:
+        return int(self.header["count" if self.header["minor"] >= 4 else "legacy_count"])
+
+    @property
+    def is_compressed(self) -> bool:
+        return bool(self.header["point_format"] & COMPRESSED)
+
+    @property
+    def point_format(self) -> int:
+        return int(self.header["point_format"] & 0x3F)
+
+    def find(self, key: tuple[bytes, int]) -> Record | None:
+        return next((record for record in self.vlrs if record.key == key), None)
+
+
+def header_view(header: bytearray) -> np.void:
+    """The fields that this header's version has. Writing to them changes `header`."""
+    size = _header_size(header[_FIELDS["minor"][1]])
+    fields = {name: (np.dtype(kind), at) for name, (kind, at) in _FIELDS.items() if at < size}
+    return np.frombuffer(header, np.dtype(fields), 1)[0]
+
+
+def read_layout(file: BinaryIO) -> Layout:
+    """Refuses a file that is shorter than its header says."""
+    size = file.seek(0, 2)
+    file.seek(0)
+    start = file.read(375)
+    if not start.startswith(b"LASF"):
+        raise ValueError("not a LAS or LAZ file: it does not start with LASF")
+    header = header_view(bytearray(start.ljust(375, b"\0")))
+    header_size, points_start = int(header["header_size"]), int(header["points_start"])
+    if size < max(227, points_start):
+        raise ValueError("the file is truncated: it ends inside its header")
+    if header["major"] != 1 or header["minor"] > 5:
+        raise ValueError(f"LAS version {header['major']}.{header['minor']} is not known")
+    if not _header_size(header["minor"]) <= header_size <= points_start:
+        raise ValueError("the header is damaged: its size and the start of the points do not fit together")
+    if not (np.isfinite([header["scale"], header["offset"]]).all() and header["scale"].all()):
+        raise ValueError("the header is damaged: a scale is zero, or a scale or offset is not a number")
+    file.seek(0)
+    header_bytes = file.read(header_size)
+    vlrs = _read_records(file, int(header["vlr_count"]), points_start, extended=False)
+    padding = file.read(points_start - file.tell())
+    evlrs: tuple[Record, ...] = ()
+    if header["minor"] >= 4 and header["evlr_count"]:
+        file.seek(min(int(header["evlr_start"]), size))
+        evlrs = _read_records(file, int(header["evlr_count"]), size, extended=True)
+    elif header["minor"] == 3 and points_start < header["waveform_start"] < size:
+        evlrs = (Record(b"LASF_Spec", 65535, b"", span=range(int(header["waveform_start"]), size)),)
+    layout = Layout(header_bytes, vlrs, padding, evlrs, evlrs[0].span.start if evlrs else size)
+    held = _most_compressed(file, layout) if layout.is_compressed else room_for_points(layout)
+    if held < layout.count:
+        amount = f"at most {held:,}" if layout.is_compressed else f"{held:,}"
+        raise ValueError(f"the file is truncated: its header claims {layout.count:,} points and it holds {amount}")
+    return layout
+
+
+def room_for_points(layout: Layout) -> int:
+    """In an uncompressed file."""
+    return max(0, layout.points_end - int(layout.header["points_start"])) // max(1, int(layout.header["point_size"]))
+
+
+def is_pointwise(layout: Layout) -> bool:
+    """LASzip's first scheme, which has no chunks."""
+    laszip = layout.find(LASZIP)
+    return layout.is_compressed and laszip is not None and laszip.data.startswith(b"\1\0")
+
+
+def _header_size(minor: int) -> int:
+    return 227 if minor < 3 else 235 if minor == 3 else 375
+
+
+def _read_records(file: BinaryIO, count: int, end: int, extended: bool) -> tuple[Record, ...]:
+    head, records = _EVLR if extended else _VLR, []
+    damage = ValueError(
+        "the file is truncated or damaged: its last records (EVLRs) are cut short"
+        if extended
+        else "the header is damaged: its records (VLRs) run into the points"
+    )
+    if count * head.size > end - file.tell():
+        raise damage
+    for _ in range(count):
+        start = file.tell()
+        reserved, user, number, length, description = head.unpack(file.read(head.size).ljust(head.size, b"\0"))
+        span = range(start, start + head.size + length)
+        if span.stop > end:
+            raise damage
+        # Of EVLRs, only a CRS is looked into.
+        data = file.read(length) if not extended or user.startswith(b"LASF_Projection") else b""
+        records.append(Record(user, number, description, data, reserved, span))
+        file.seek(span.stop)
+    return tuple(records)
+
+
+def _most_compressed(file: BinaryIO, layout: Layout) -> int:
+    """From the chunk table. lazrs allocates whatever that asks for, and aborts the process if it cannot."""
+    laszip, start = layout.find(LASZIP), int(layout.header["points_start"])
+    if laszip is None or len(laszip.data) < 34:
+        raise ValueError("the points are compressed, and the LASzip record that says how is missing")
+    if is_pointwise(layout) or not layout.count:
+        return layout.count
+    file.seek(start)
+    table = int.from_bytes(file.read(8), "little", signed=True)
+    if table == -1:  # a writer that could not seek puts it last
+        file.seek(-8, 2)
+        table = int.from_bytes(file.read(8), "little", signed=True)
+    if not start < table <= layout.points_end - 8:
+        raise ValueError("the file is truncated: the table that ends its compressed points is missing")
+    file.seek(table)
+    _, chunks = struct.unpack("<II", file.read(8))
+    if chunks > (table - start) // 16 + 1:
+        raise ValueError("the file is damaged: the table of its compressed points is not valid")
+    return chunks * int.from_bytes(laszip.data[12:16], "little")

@@ -1,0 +1,60 @@
+"""What the user says about a cloud that its file does not."""
+
+from enum import StrEnum
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel
+
+
+class Unit(StrEnum):
+    METRE = "m"
+    CENTIMETRE = "cm"
+    MILLIMETRE = "mm"
+    FOOT = "ft"
+    US_FOOT = "us-ft"
+    DEGREE = "deg"
+
+    @classmethod
+    def _missing_(cls, value: Any) -> Self | None:
+        word = "".join(filter(str.isalpha, str(value).lower())).replace("meter", "metre").replace("survey", "")
+        word = word.replace("feet", "foot").replace("ftus", "usft")
+        spellings = {name.lower().replace("_", "").replace("-", ""): u for u in cls for name in (u.name, u.value)}
+        return spellings.get(word) or spellings.get(word.removesuffix("s"))
+
+    @property
+    def metres(self) -> float:
+        """A degree has no one length: its heights are metres."""
+        return {"cm": 0.01, "mm": 0.001, "ft": 0.3048, "us-ft": 1200 / 3937}.get(self, 1.0)
+
+
+class IntensityScale(StrEnum):
+    LINEAR = "linear"
+    DECIBELS = "db"
+
+
+def known_crs(name: str) -> str:
+    from pyproj import CRS
+    from pyproj.exceptions import CRSError
+
+    try:
+        CRS(name)
+    except CRSError as error:
+        raise ValueError(f"the CRS {name[:80]!r} is not known") from error
+    return name
+
+
+CrsName = Annotated[str, AfterValidator(known_crs)]
+"""Such as EPSG:25832, or WKT."""
+
+
+class CloudOptions(BaseModel, frozen=True):
+    """None leaves each to the file."""
+
+    units: Unit | None = None
+    vertical_units: Unit | None = None
+    crs: CrsName | None = None
+    intensity: str | None = None
+    """The dimension to take reflectance from."""
+    intensity_scale: IntensityScale | None = None
+    columns: str | None = None
+    """Of a text or .bin cloud, such as "x,y,z,intensity"."""

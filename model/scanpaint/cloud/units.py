@@ -1,0 +1,69 @@
+"""What a file's coordinates mean, from what it states and what the numbers allow."""
+
+from collections.abc import Callable
+
+import numpy as np
+from pyproj import CRS, Proj
+
+from scanpaint.cloud.frame import Axes, LocalFrame
+from scanpaint.cloud.options import CloudOptions, Unit
+
+_EARTH_RADII = (6.34e6, 6.40e6)
+
+
+def frame_for(
+    sample: np.ndarray,
+    crs: CRS | None,
+    stated: tuple[float | None, float | None],
+    options: CloudOptions,
+    notify: Callable[[str], object],
+) -> LocalFrame:
+    """`sample` is some (N, 3) file coordinates; `stated` is metres per unit across and up, apart from the CRS."""
+    origin = LocalFrame().centred_on(sample).origin
+    crs, (across, up) = (CRS(options.crs), (None, None)) if options.crs else (crs, stated)
+    could_be_degrees = abs(origin[0]) <= 360 and abs(origin[1]) <= 90
+    if options.units == Unit.DEGREE and not could_be_degrees:
+        raise ValueError(f"x and y such as {origin[0]:.1f}, {origin[1]:.1f} cannot be longitude and latitude")
+    if crs and not options.units and (crs.is_geocentric or (crs.is_geographic and not could_be_degrees)):
+        # A northing can be as large as the earth's radius, but then no height is large as well.
+        if _EARTH_RADII[0] < np.linalg.norm(origin) < _EARTH_RADII[1] and abs(origin[2]) > 30_000:
+            notify("its coordinates are earth-centred metres")
+            return LocalFrame(origin, crs=crs if crs.is_geocentric else CRS(4978), axes=Axes.EARTH_CENTRED)
+        notify(f"its coordinates cannot be in its CRS ({crs.name}), which is ignored")
+        crs = None
+    if crs and len(crs.axis_info) > 2:
+        up = up or crs.axis_info[2].unit_conversion_factor
+    if options.units:
+        across = up = options.units.metres
+    if options.vertical_units:
+        up = options.vertical_units.metres
+    if options.units == Unit.DEGREE or (crs and crs.is_geographic and not options.units):
+        if up is None:
+            notify("it states no unit for its heights, so they are taken as metres (--vertical-units)")
+        return LocalFrame(origin, (1.0, 1.0, up or 1.0), crs if crs and crs.is_geographic else CRS(4326), Axes.DEGREES)
+    if crs and (crs.is_geographic or crs.is_geocentric):  # the user says otherwise
+        crs = None
+    if across is None and crs and crs.axis_info:
+        across = crs.axis_info[0].unit_conversion_factor
+    if across is None:
+        width, height = np.ptp(sample[:, :2], axis=0).max(), np.ptp(sample[:, 2])
+        if could_be_degrees and 0 < width < min(0.1, height / 200):
+            raise ValueError(
+                "it states no units, and x and y look like degrees. If they are longitude and latitude, give "
+                "--units deg (and for text with latitude first, --columns lat,lon,z); otherwise --units m"
+            )
+        notify("it states no units, so they are taken as metres (--units)")
+        across = 1.0
+    true_across = across / _stretch(crs, origin)
+    return LocalFrame(origin, (true_across, true_across, up or across), crs)
+
+
+def _stretch(crs: CRS | None, origin: tuple[float, float, float]) -> float:
+    """Web Mercator's metres are half a true one at 60°. A survey's grid is true to a part in a thousand."""
+    if crs is None or not crs.is_projected:
+        return 1.0
+    flat = crs.to_2d()
+    if not flat.coordinate_operation or "Pseudo Mercator" not in flat.coordinate_operation.method_name:
+        return 1.0
+    projection = Proj(flat)
+    return projection.get_factors(*projection(*origin[:2], inverse=True)).parallel_scale

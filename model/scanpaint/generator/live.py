@@ -1,0 +1,68 @@
+"""One view, generated over and over while the analyst paints."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from scanpaint.edits import Edit
+from scanpaint.edits.replay import Replay
+from scanpaint.generator.generator import Generator, Window, season_in
+from scanpaint.generator.inputs import geometry_channels
+from scanpaint.generator.network import STRIDE
+from scanpaint.raster import Raster
+
+_REPAINTED, _CONTEXT = 8, 32
+"""Pixels around a change that a draft repaints, and that the network gets to see for it."""
+
+
+class LiveView:
+    """Without `draft`, pictures equal those of `Generator.render`; only the steps whose input changed are rerun."""
+
+    def __init__(self, generator: Generator, raster: Raster) -> None:
+        self.generator, self.raster = generator, raster
+        self._geometry = geometry_channels(raster.surface)
+        self._replay = Replay(raster.surface.samples)
+        self._encoded: tuple[np.ndarray, list[Tensor]] | None = None
+        self._shown: tuple[np.ndarray, float, np.ndarray] | None = None
+
+    def reflectance(self, edits: Sequence[Edit]) -> np.ndarray:
+        """One value for each of the surface's samples."""
+        return self._replay(edits)
+
+    def picture(self, month: float, edits: Sequence[Edit], draft: bool = False) -> np.ndarray:
+        """A draft regenerates only the part of the last picture where the reflectance has changed."""
+        reflectance, season = self.reflectance(edits), season_in(self.raster, month)
+        if draft and self._shown and self._shown[1] == season:
+            picture = self._patched(reflectance, *self._shown)
+        else:
+            if self._encoded is None or self._encoded[0] is not reflectance:
+                self._encoded = reflectance, self.generator.encode(self._geometry, self._as_image(reflectance))
+            height, width = self.raster.distance.shape
+            picture = self.generator.decode(self._encoded[1], season)[:height, :width]
+        self._shown = reflectance, season, picture
+        return picture
+
+    def _patched(self, reflectance: np.ndarray, before: np.ndarray, season: float, picture: np.ndarray) -> np.ndarray:
+        changed = (np.abs(reflectance - before) > 1 / 255).reshape(self.raster.distance.shape)
+        if not changed.any():
+            return picture
+        rows, columns = window = _around(changed, _CONTEXT, STRIDE)
+        patch = self.generator.decode(self.generator.encode(self._geometry, self._as_image(reflectance), window), season)
+        repainted = _around(changed[window], _REPAINTED, 1)
+        picture = picture.copy()
+        picture[rows, columns][repainted] = patch[repainted]
+        return picture
+
+    def _as_image(self, reflectance: np.ndarray) -> Tensor:
+        return torch.from_numpy(reflectance).view(self.raster.distance.shape)
+
+
+def _around(mask: np.ndarray, margin: int, step: int) -> Window:
+    """The mask's bounding box, widened by the margin and then to multiples of the step, within the image."""
+    rows, columns = (
+        slice(max(at[0] - margin, 0) // step * step, min(-(-(at[-1] + 1 + margin) // step) * step, size))
+        for at, size in zip((np.flatnonzero(mask.any(1)), np.flatnonzero(mask.any(0))), mask.shape, strict=True)
+    )
+    return rows, columns

@@ -1,0 +1,100 @@
+"""From a place in an image to a place in the scene, and back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from scanpaint.camera import Camera
+from scanpaint.camera.projection import MAX_DISTANCE, project
+from scanpaint.cloud import Cloud
+from scanpaint.cloud.samples import Samples
+from scanpaint.raster.raster import Raster
+
+
+@dataclass(frozen=True, eq=False)
+class Pick:
+    position: np.ndarray
+    """Local metres."""
+    point: int
+    """The nearest measured point, as an index into the cloud."""
+    sample: int
+    """The pixel, as an index into the image's samples."""
+    is_ground: bool
+
+
+class Pickable(Protocol):
+    """An image of a cloud: a camera's picture, or the plan."""
+
+    @property
+    def cloud(self) -> Cloud: ...
+    @property
+    def samples(self) -> Samples: ...
+    @property
+    def known(self) -> np.ndarray:
+        """H×W, fading from 1 to 0 where the scan has no points."""
+
+    @property
+    def camera(self) -> Camera | None:
+        """None for the plan."""
+
+    def pick(self, x: float, y: float, *, ground: bool = False) -> Pick | None:
+        """With `ground`, the ground there, even where something small stands in front of it."""
+
+    def to_image(self, positions: np.ndarray) -> np.ndarray:
+        """(N, 2) image coordinates of local positions; NaN behind the camera."""
+
+
+class Perspective:
+    """Image coordinates are pixels of `camera`, of which `raster` may be a smaller copy."""
+
+    def __init__(self, raster: Raster, camera: Camera) -> None:
+        surface = raster.surface
+        self.cloud, self.camera, self.samples = raster.cloud, camera, surface.samples
+        self.known, self.distance = surface.known.cpu().numpy(), surface.distance.cpu().numpy()
+        self._is_ground = self.samples.is_ground.reshape(self.known.shape) & (self.known > 0.5)
+        self._nearest = surface.nearest_index
+        self._scale = raster.camera.lens.width / camera.lens.width
+        self._eye = self.cloud.frame.to_local(camera.position)
+
+    def along_ray(self, x: float, y: float, distance: float) -> np.ndarray:
+        return self._eye + self.camera.rotation @ self.camera.lens.rays(x, y) * distance
+
+    def pick(self, x: float, y: float, *, ground: bool = False) -> Pick | None:
+        u, v = x * self._scale, y * self._scale
+        height, width = self.known.shape
+        if not (0 <= u < width and 0 <= v < height) or self.known[int(v), int(u)] < 0.5:
+            return None
+        pixel = int(v), int(u)
+        is_ground = bool(self._is_ground[pixel])
+        distance = self._distance_to_ground(u, v) if ground or is_ground else None
+        if distance is None:
+            if ground:
+                return None
+            distance = float(np.median(self.distance[_square(u, v, 1)]))
+        position = self.along_ray(x, y, distance)
+        return Pick(position, int(self._nearest[pixel]), int(v) * width + int(u), ground or is_ground)
+
+    def to_image(self, positions: np.ndarray) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            u, v, _, _ = project(*positions.T, self.camera.projection(self.cloud.frame), True)
+        ahead = self.camera.lens.panoramic | ((positions - self._eye) @ self.camera.rotation[:, 2] < -0.2)
+        return np.where(ahead[:, None], np.column_stack([u, v]), np.nan)
+
+    def _distance_to_ground(self, u: float, v: float) -> float | None:
+        """1 / distance is close to linear over a plane, so a fit to the ground nearby also smooths scan lines out."""
+        for radius in (6, 24):
+            window = _square(u, v, radius)
+            rows, columns = np.nonzero(self._is_ground[window])
+            if len(rows) > radius**2:
+                offsets = [columns + window[1].start + 0.5 - u, rows + window[0].start + 0.5 - v]
+                terms = np.column_stack([np.ones(len(rows)), *offsets])
+                nearness = np.linalg.lstsq(terms, 1 / self.distance[window][rows, columns])[0][0]
+                return 1 / nearness if nearness > 1 / MAX_DISTANCE else None
+        return None
+
+
+def _square(u: float, v: float, radius: int) -> tuple[slice, slice]:
+    return slice(max(int(v) - radius, 0), int(v) + radius + 1), slice(max(int(u) - radius, 0), int(u) + radius + 1)

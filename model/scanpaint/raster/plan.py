@@ -1,0 +1,69 @@
+"""The cloud from straight above."""
+
+import numpy as np
+from scipy import ndimage
+
+from scanpaint.cloud import Cloud
+from scanpaint.cloud.blocks import BLOCK
+from scanpaint.cloud.ground_level import on_ground
+from scanpaint.cloud.samples import Samples
+from scanpaint.kernels import kernel
+from scanpaint.raster.picking import Pick
+
+FILLED_GAP = 0.4
+"""Metres from a point that its value is spread, or a pixel and a half if that is more."""
+
+
+class Plan:
+    """The highest point of each pixel. Image coordinates are local x and y; row 0 is the southern edge."""
+
+    camera = None
+
+    def __init__(self, cloud: Cloud, box: np.ndarray, pixel: float, ceiling: float = np.inf) -> None:
+        """Of the points in the local (2, 3) `box` that are at most `ceiling` metres above the ground."""
+        self.cloud, self.corner, self.pixel = cloud, box[0, :2], pixel
+        columns, rows = np.maximum(np.ceil((box[1, :2] - box[0, :2]) / pixel).astype(int), 1)
+        index = np.full((rows, columns), -1, np.int32)
+        _highest(cloud.points.T, cloud.height, cloud.block_bounds, box, pixel, ceiling, index)
+        gap, nearest = ndimage.distance_transform_edt(index < 0, return_indices=True)
+        self.index = index[tuple(nearest)]
+        self.known = ((gap <= max(FILLED_GAP / pixel, 1.5)) & (self.index >= 0)).astype(np.float32)
+        self.samples = Samples.of_points(cloud, self.index.ravel())
+        # At the pixels' centres, not at their points, so that an edit's outline is crisp on a sparse scan.
+        self.samples.position[:2] = (np.indices(index.shape)[::-1].reshape(2, -1) + 0.5) * pixel + self.corner[:, None]
+
+    def pick(self, x: float, y: float, *, ground: bool = False) -> Pick | None:
+        column, row = np.floor(([x, y] - self.corner) / self.pixel).astype(int)
+        rows, columns = self.index.shape
+        if not (0 <= row < rows and 0 <= column < columns) or self.index[row, column] < 0:
+            return None
+        point, sample = int(self.index[row, column]), row * columns + column
+        if ground:
+            return Pick(on_ground(self.cloud, [x, y])[0], point, sample, True)
+        if not self.known[row, column]:
+            return None
+        return Pick(np.array([x, y, self.cloud.points[point, 2]]), point, sample, bool(self.samples.is_ground[sample]))
+
+    def to_image(self, positions: np.ndarray) -> np.ndarray:
+        return positions[:, :2]
+
+
+@kernel
+def _highest(
+    points: np.ndarray,
+    height: np.ndarray,
+    bounds: np.ndarray,
+    box: np.ndarray,
+    pixel: float,
+    ceiling: float,
+    index: np.ndarray,
+) -> None:
+    top = np.full(index.shape, box[0, 2])
+    for block in range(len(bounds)):
+        if (bounds[block, 1] < box[0]).any() or (bounds[block, 0] > box[1]).any():
+            continue
+        for n in range(block * BLOCK, min((block + 1) * BLOCK, len(height))):
+            column, row, z = (points[0, n] - box[0, 0]) / pixel, (points[1, n] - box[0, 1]) / pixel, points[2, n]
+            inside = 0 <= row < index.shape[0] and 0 <= column < index.shape[1]
+            if inside and height[n] <= ceiling and top[int(row), int(column)] <= z <= box[1, 2]:
+                top[int(row), int(column)], index[int(row), int(column)] = z, n

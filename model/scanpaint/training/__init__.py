@@ -1,0 +1,1 @@
+"""Teaching a generator, from real pairs and simulated streets."""

@@ -1,0 +1,66 @@
+"""What a new network's grain starts from: repeating tiles of noise, leaves and twigs."""
+
+import itertools
+import math
+
+import numpy as np
+import torch
+from PIL import Image, ImageDraw
+from scipy import ndimage
+from torch import Tensor
+
+TILE = 256
+OVERSAMPLING = 2
+
+
+def _noise(rng: np.random.Generator, blur: float) -> np.ndarray:
+    field = ndimage.gaussian_filter(rng.normal(size=(TILE, TILE)), blur, mode="wrap")
+    return field / field.std()
+
+
+def _wrapped(outline: np.ndarray) -> list[list[float]]:
+    """The outline on the oversampled canvas, once for each side of the tile that it reaches over."""
+    low, high = (np.floor(corner / TILE).astype(int) for corner in (outline.min(0), outline.max(0)))
+    shifts = itertools.product(*(range(a, b + 1) for a, b in zip(low, high, strict=True)))
+    return [((outline - np.multiply(shift, TILE)) * OVERSAMPLING).ravel().tolist() for shift in shifts]
+
+
+def _leaves(rng: np.random.Generator, size: float) -> np.ndarray:
+    """Sprays of leaves that hide one another, brighter the nearer and the higher in their spray."""
+    canvas = Image.new("F", (TILE * OVERSAMPLING,) * 2, -1.5)
+    pen, blade = ImageDraw.Draw(canvas), np.array([-1, -0.3 - 0.55j, 0.5 - 0.45j, 1.1, 0.5 + 0.45j, -0.3 + 0.55j])
+    for nearness in np.linspace(-1, 1, int(TILE**2 / size**2 / 16)):
+        centre = complex(*rng.uniform(0, TILE, 2))
+        for x, y in rng.normal(0, 1, (16, 2)):
+            turn = size * rng.uniform(0.6, 1.3) * np.exp(1j * rng.normal(1.5, 1.0))
+            corners = centre + size * complex(2.2 * x, 1.5 * y) + blade * turn
+            brightness = 1.3 * nearness - 0.4 * y + rng.normal(0, 0.45)
+            for outline in _wrapped(np.stack([corners.real, corners.imag], 1)):
+                pen.polygon(outline, brightness)
+    field = np.asarray(canvas.reduce(OVERSAMPLING))
+    field = field - ndimage.gaussian_filter(field, 7 * size, mode="wrap")
+    return field / field.std()
+
+
+def _twigs(rng: np.random.Generator) -> np.ndarray:
+    """1 on forking lines that mostly rise, 0 between them."""
+    canvas = Image.new("F", (TILE * OVERSAMPLING,) * 2)
+    pen = ImageDraw.Draw(canvas)
+
+    def grow(start: np.ndarray, angle: float, forks: int) -> None:
+        end = start + (4 + 3 * forks) * rng.uniform(0.6, 1.3) * np.array([math.sin(angle), -math.cos(angle)])
+        for line in _wrapped(np.stack([start, end])):
+            pen.line(line, 1.0, max(1, forks - 1))
+        for side in (-1, 1) if forks else ():
+            grow(end, 0.85 * angle + side * rng.uniform(0.1, 0.65), forks - 1)
+
+    for _ in range(210):
+        grow(rng.uniform(0, TILE, 2), rng.normal(0, 0.5), int(rng.integers(3, 5)))
+    return np.asarray(canvas.reduce(OVERSAMPLING))
+
+
+def first_grain() -> Tensor:
+    """(len(GRAIN), TILE, TILE)."""
+    rng = np.random.default_rng(0)
+    tiles = _noise(rng, 0.55), _leaves(rng, 1.3), _leaves(rng, 2.8), _twigs(rng)
+    return torch.from_numpy(np.stack(tiles)).float()
