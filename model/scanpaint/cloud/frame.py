@@ -19,7 +19,7 @@ class Axes(Enum):
     EARTH_CENTRED = auto()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LocalFrame:
     """Metres from an origin inside the cloud, z up. float32 holds these; it is half a metre off at UTM size."""
 

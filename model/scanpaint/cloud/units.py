@@ -54,6 +54,8 @@ def frame_for(
             )
         notify("it states no units, so they are taken as metres (--units)")
         across = 1.0
+    if crs and crs.is_engineering:  # a site grid gives units, and no place on the earth
+        crs = None
     true_across = across / _stretch(crs, origin)
     return LocalFrame(origin, (true_across, true_across, up or across), crs)
 
