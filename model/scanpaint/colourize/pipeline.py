@@ -9,6 +9,7 @@ from scanpaint.cloud.samples import Samples
 from scanpaint.colourize.blend import Blend
 from scanpaint.colourize.colours import PointColours, grey_of
 from scanpaint.colourize.neighbours import borrow_from_neighbours
+from scanpaint.colourize.viewpoints import opening_view
 from scanpaint.edits import Edit, apply_edits
 from scanpaint.generator import Generator
 from scanpaint.months import DEFAULT
@@ -23,10 +24,12 @@ def colourize_cloud(
     month: float | str = DEFAULT,
     edits: Sequence[Edit] = (),
     *,
+    from_photos: bool = False,
+    add_viewpoints: bool = False,
     progress: Progress = silent,
 ) -> PointColours:
     blend, notices = Blend(cloud), list[str]()
-    for raster in rasters_of(cloud, cameras, generator.device, notices.append, progress):
+    for raster in rasters_of(cloud, cameras or [opening_view(cloud)], generator.device, notices.append, progress):
         blend.add(raster, generator.render(raster, month, edits))
     progress("Colouring hidden points", 0)
     colours = PointColours(grey_of(apply_edits(edits, Samples.of_points(cloud))), blend.seen.view("u1"))
