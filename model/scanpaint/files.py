@@ -3,12 +3,13 @@
 import json
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from scanpaint.errors import ScanpaintError, naming
+from scanpaint.errors import naming
 
 MAX_JSON_BYTES = 256 << 20
 
@@ -17,25 +18,43 @@ MAX_JSON_BYTES = 256 << 20
 def atomic_path(target: Path) -> Iterator[Path]:
     """A scratch file with the same suffix, which replaces `target` only if the block ends without an error."""
     with naming(target):
-        if target.is_dir():
-            raise ScanpaintError(f"{target}: this is a folder; give a file name")
-        if not target.parent.is_dir():
-            raise ScanpaintError(f"{target}: the folder {target.parent} does not exist")
-        if target.exists() and not os.access(target, os.W_OK):
-            raise ScanpaintError(f"{target}: the file is read-only")
-        scratch = target.with_name(f".partial-{secrets.token_hex(4)}{target.suffix}")
-        scratch.touch()
+        scratch = _new_scratch(target)
         try:
             yield scratch
             with scratch.open("rb+") as written:
                 os.fsync(written.fileno())
+            if target.exists():
+                with suppress(OSError):  # not every file system has permissions
+                    shutil.copymode(target, scratch)
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)
 
 
+def check_writable(target: Path) -> None:
+    """Refuses now what `atomic_path` would refuse after the work."""
+    with naming(target):
+        _new_scratch(target).unlink()
+
+
+def _new_scratch(target: Path) -> Path:
+    if target.is_dir():
+        raise ValueError("this is a folder; give a file name")
+    if not target.parent.is_dir():
+        raise ValueError(f"the folder {target.parent} does not exist")
+    if target.exists() and not target.is_file():
+        raise ValueError("this is not an ordinary file")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise ValueError("the file is read-only")
+    scratch = target.with_name(f".partial-{secrets.token_hex(4)}{target.suffix}")
+    scratch.touch()
+    return scratch
+
+
 def make_folder(folder: Path) -> None:
     with naming(folder):
+        if folder.is_file():
+            raise ValueError("this is a file; give a folder")
         folder.mkdir(parents=True, exist_ok=True)
 
 

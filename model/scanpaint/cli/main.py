@@ -1,12 +1,17 @@
 """The `scanpaint` command."""
 
+import signal
 import sys
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
+from scanpaint.cli.colourize import colourize
+from scanpaint.cli.demo import demo
+from scanpaint.cli.info import info
 from scanpaint.cli.render import render
+from scanpaint.cli.terminal import notify
 from scanpaint.cli.window import window
 from scanpaint.errors import ScanpaintError
 
@@ -25,7 +30,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 app.command()(window)
+app.command()(demo)
+app.command()(info)
 app.command()(render)
+app.command()(colourize)
+app.command("colorize", hidden=True)(colourize)
 
 
 def _show_version(wanted: bool) -> None:
@@ -43,8 +52,20 @@ def _root(
     """Generated colour for laser scans. With no command, `scanpaint [CLOUD | PROJECT]` opens the window."""
 
 
-def main() -> None:
+def run(arguments: list[str]) -> int:
+    """The exit status. A user's mistake is one line on standard error."""
     try:
-        app()
+        return app(arguments, prog_name="scanpaint", standalone_mode=False) or 0
     except ScanpaintError as error:
-        sys.exit(f"scanpaint: {error}")
+        notify(f"scanpaint: {error}")
+    except MemoryError:
+        notify("scanpaint: there is not enough memory for this job; give it fewer tiles at a time")
+    except typer.TyperException as error:
+        notify(f"scanpaint: {error.format_message()} (see --help)")
+        return 2
+    return 1
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a partly written file is removed
+    sys.exit(run(sys.argv[1:]))

@@ -1,13 +1,63 @@
 """Options that several commands share."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
-Poses = Annotated[Path | None, Option(help="Camera poses, such as a transforms.json.")]
-Month = Annotated[str | None, Option(help="A name, or 0.5 to 12.5, where 6 is mid-June.  [default: 6]")]
-Edits = Annotated[Path | None, Option(help="GeoJSON edits to apply.")]
+Given = dict[str, Any]
+"""The options of one group that the user gave, by name."""
+
+Poses = Annotated[Path | None, Option(metavar="FILE", help="Camera poses, such as a transforms.json.")]
+Month = Annotated[str | None, Option(metavar="M", help="A name, or 0.5 to 12.5, where 6 is mid-June.  [default: 6]")]
+Edits = Annotated[Path | None, Option(metavar="FILE", help="GeoJSON edits to apply.")]
 Threshold = Annotated[bool, Option("--threshold", help="Set all reflectance to 0.5 before the edits.")]
-Model = Annotated[str | None, Option(help="A shipped model's name, or a model file.  [default: street]")]
-Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1 or mps.  [default: CUDA where there is one]")]
+Model = Annotated[
+    str | None, Option(metavar="NAME|FILE", help="A shipped model's name, or a model file.  [default: street]")
+]
+Device = Annotated[
+    str | None, Option(metavar="D", help="cpu, cuda, cuda:1 or mps.  [default: CUDA where there is one]")
+]
+
+
+def _text(metavar: str, help: str) -> Any:
+    return Option(metavar=metavar, help=help)
+
+
+def cloud_options(
+    units: Annotated[str | None, _text("UNIT", "Of the cloud: m, cm, mm, ft, us-ft or deg.")] = None,
+    vertical_units: Annotated[str | None, _text("UNIT", "Of the cloud's heights, where they differ.")] = None,
+    crs: Annotated[str | None, _text("CODE", "The cloud's coordinate system, such as EPSG:25832.")] = None,
+    intensity: Annotated[str | None, _text("NAME", "The dimension to take reflectance from.")] = None,
+    intensity_scale: Annotated[str | None, _text("SCALE", "Of that dimension: linear or db.")] = None,
+    columns: Annotated[str | None, _text("NAMES", "Of a text or .bin cloud, such as x,y,z,-,intensity.")] = None,
+) -> Given:
+    return {name: value for name, value in locals().items() if value is not None}
+
+
+def with_groups(**groups: Callable[..., Given]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Each named parameter of the command becomes the options of a group's function, and receives its result."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+        own = [option for name, option in inspect.signature(command).parameters.items() if name not in groups]
+        options = [*own, *(option for group in members.values() for option in group.values())]
+
+        @functools.wraps(command)
+        def gathering(**values: Any) -> None:
+            given = {name: groups[name](**{key: values.pop(key) for key in keys}) for name, keys in members.items()}
+            command(**values, **given)
+
+        keywords = [option.replace(kind=option.KEYWORD_ONLY) for option in options]
+        gathering.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+        gathering.__annotations__ = {option.name: option.annotation for option in options}
+        return gathering
+
+    return decorate
+
+
+def pose_options() -> Given:
+    return {}

@@ -5,34 +5,49 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from scanpaint.cli.options import Device, Edits, Model, Month, Poses, Threshold
-from scanpaint.cli.terminal import notify, progress_bar
+from scanpaint.cli.options import (
+    Device,
+    Edits,
+    Given,
+    Model,
+    Month,
+    Poses,
+    Threshold,
+    cloud_options,
+    pose_options,
+    with_groups,
+)
+from scanpaint.cli.terminal import notify, notify_all, progress_bar
 
 
+@with_groups(of_cloud=cloud_options, of_poses=pose_options)
 def render(
-    output: Annotated[Path, Option("--output", "-o", help="The folder for the pictures.")],
-    clouds: Annotated[list[Path] | None, Argument(help="A cloud or a project. Default: each frame's own.")] = None,
+    *,
+    clouds: Annotated[
+        list[Path] | None,
+        Argument(metavar="CLOUD", help="A cloud, its tiles, a folder or a project. Default: each frame's own."),
+    ] = None,
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder for the pictures.")],
     poses: Poses = None,
+    inputs: Annotated[bool, Option("--inputs", help="Also write 16-bit distance and reflectance images.")] = False,
     month: Month = None,
     edits: Edits = None,
     threshold: Threshold = False,
     model: Model = None,
     device: Device = None,
+    of_cloud: Given,
+    of_poses: Given,
 ) -> None:
     """Generate a picture for each camera."""
-    from scanpaint import load_generator, read_cloud, read_poses
-    from scanpaint.camera.read import cameras_of
+    from scanpaint import load_generator
     from scanpaint.cli.job import project_from
-    from scanpaint.files import make_folder
-    from scanpaint.pictures import write_png
-    from scanpaint.raster.views import rasters_of
+    from scanpaint.project.rendering import render_project
 
-    project = project_from(clouds or [], poses, month, edits, threshold, model)
-    cameras, generator = read_poses(project.poses), load_generator(project.model, device)
-    make_folder(output)
+    project = project_from(
+        clouds or [], poses, of_cloud, of_poses, month=month, edits=edits, threshold=threshold, model=model
+    )
+    generator, notices = load_generator(project.model, device), list[str]()
     with progress_bar() as progress:
-        for paths in [project.clouds] if project.clouds else dict.fromkeys((c.cloud_path,) for c in cameras):
-            cloud = read_cloud(paths, progress=progress)
-            for raster in rasters_of(cloud, cameras_of(cloud, cameras), generator.device, notify, progress):
-                picture = generator.render(raster, project.month, project.edits)
-                write_png(output / f"{raster.camera.name}.png", picture, generator.provenance(project.month))
+        paths = render_project(project, output, generator, inputs=inputs, notify=notices.append, progress=progress)
+    notify_all(notices)
+    notify(f"Wrote {len(paths):,} picture{'s' * (len(paths) != 1)} to {output}")

@@ -2,6 +2,7 @@
 
 from scanpaint.cloud.cloud import Cloud
 from scanpaint.cloud.frame import LocalFrame
+from scanpaint.cloud.options import CloudOptions
 from scanpaint.cloud.read import read_cloud
 
-__all__ = ["Cloud", "LocalFrame", "read_cloud"]
+__all__ = ["Cloud", "CloudOptions", "LocalFrame", "read_cloud"]

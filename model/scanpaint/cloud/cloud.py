@@ -18,14 +18,18 @@ from scanpaint.cloud.shape import local_shape
 from scanpaint.errors import ScanpaintError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tile:
     """One source file, as it was when it was read."""
 
     path: Path
     count: int
     stamp: tuple[int, int]
-    has_colour: bool = False
+    dimensions: tuple[str, ...]
+    """Besides the coordinates."""
+    bounds: np.ndarray
+    """(2, 3): the lowest and highest corner, in file coordinates, with the points that are not drawn."""
+    has_colour: bool
 
     @staticmethod
     def stamp_of(path: Path) -> tuple[int, int]:
@@ -106,7 +110,9 @@ class Cloud:
         points, intensity = local.take(order, axis=1).T, intensity.take(order)
         colours = None if rgb is None else rgb.take(order, axis=0)
         reflectance = normalise_reflectance(intensity)
-        return cls(frame, points, order, len(drawn), intensity, reflectance, classes.take(order), colours, source, notices)
+        return cls(
+            frame, points, order, len(drawn), intensity, reflectance, classes.take(order), colours, source, notices
+        )
 
     def __len__(self) -> int:
         return len(self.points)

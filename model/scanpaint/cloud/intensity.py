@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from scanpaint.cloud.formats.scan import standard_name
+from scanpaint.cloud.formats.names import standard_fields, standard_name
 from scanpaint.cloud.options import CloudOptions, IntensityScale
 
 _USUAL = ("reflectance", "intensity", "amplitude")
@@ -15,7 +15,7 @@ _LEICA_LOWEST = -2048
 def candidates(names: Sequence[str], options: CloudOptions) -> dict[str, str]:
     """The fields that might be used, best first, each under a name that all of a scene's tiles share."""
     if options.intensity is None:
-        found = {standard_name(name): name for name in reversed(names)}
+        found = standard_fields(names)
         return {usual: found[usual] for usual in _USUAL if usual in found}
     wanted = options.intensity
     matches = [name for name in names if standard_name(name).lower() == standard_name(wanted).lower()]

@@ -3,7 +3,9 @@
 from enum import StrEnum
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel
+from pydantic import AfterValidator, BaseModel, field_validator
+
+from scanpaint.errors import naming
 
 
 class Unit(StrEnum):
@@ -30,6 +32,10 @@ class Unit(StrEnum):
 class IntensityScale(StrEnum):
     LINEAR = "linear"
     DECIBELS = "db"
+
+    @classmethod
+    def _missing_(cls, value: Any) -> Self | None:
+        return next((scale for scale in cls if str(value).lower() in (scale.value, scale.name.lower())), None)
 
 
 def known_crs(name: str) -> str:
@@ -58,3 +64,14 @@ class CloudOptions(BaseModel, frozen=True):
     intensity_scale: IntensityScale | None = None
     columns: str | None = None
     """Of a text or .bin cloud, such as "x,y,z,intensity"."""
+
+    @field_validator("vertical_units")
+    @classmethod
+    def _is_a_length(cls, unit: Unit | None) -> Unit | None:
+        if unit == Unit.DEGREE:
+            raise ValueError("heights cannot be in degrees")
+        return unit
+
+    def changed(self, **options: Any) -> "CloudOptions":
+        with naming("The cloud's options"):
+            return CloudOptions(**(dict(self) | options))

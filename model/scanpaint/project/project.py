@@ -5,7 +5,7 @@ from pathlib import Path
 
 from scanpaint.camera import Camera
 from scanpaint.camera.read import PoseOptions
-from scanpaint.cloud.read import CloudOptions
+from scanpaint.cloud.options import CloudOptions
 from scanpaint.edits import Box, Edit
 from scanpaint.months import DEFAULT
 
@@ -24,6 +24,10 @@ class Project:
     month: float = DEFAULT
     model: str = "street"
     """A shipped name, or the path of a model file."""
+    from_photos: bool = False
+    add_viewpoints: bool = False
+    """Also colour what the poses' cameras miss."""
+    replace_intensity: bool = False
     clip_box: Box | None = None
     clips_export: bool = False
     view: Camera | None = None

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, FiniteFloat
 
 from scanpaint.camera import Camera, Lens
 from scanpaint.camera.read import PoseOptions
-from scanpaint.cloud.read import CloudOptions
+from scanpaint.cloud.options import CloudOptions
 from scanpaint.edits import Box
 from scanpaint.edits.geojson import from_geojson, to_geojson
 from scanpaint.errors import naming
@@ -37,16 +37,25 @@ class _StoredCamera(BaseModel):
 class _Stored(BaseModel):
     scanpaint_project: Literal[1]
     clouds: list[str] = Field(min_length=1)
-    poses: str | None
-    cloud_options: CloudOptions
-    pose_options: PoseOptions
-    month: float = Field(ge=FIRST, le=LAST)
-    model: str
-    clip_box: Box | None
-    clips_export: bool
-    view: _StoredCamera | None
-    viewpoints: list[_StoredCamera]
-    edits: dict[str, Any]
+    poses: str | None = None
+    cloud_options: CloudOptions = CloudOptions()
+    pose_options: PoseOptions = PoseOptions()
+    month: float = Field(Project.month, ge=FIRST, le=LAST)
+    model: str = Project.model
+    from_photos: bool = False
+    add_viewpoints: bool = False
+    replace_intensity: bool = False
+    clip_box: Box | None = None
+    clips_export: bool = False
+    view: _StoredCamera | None = None
+    viewpoints: list[_StoredCamera] = []
+    edits: dict[str, Any] = {"features": []}
+
+
+_AS_THEY_ARE = (
+    *("cloud_options", "pose_options", "month"),
+    *("from_photos", "add_viewpoints", "replace_intensity", "clip_box", "clips_export"),
+)
 
 
 def read_project(path: Path | str) -> Project:
@@ -64,15 +73,11 @@ def read_project(path: Path | str) -> Project:
     return Project(
         clouds=tuple(_absolute(cloud, folder) for cloud in stored.clouds),
         poses=_absolute(stored.poses, folder) if stored.poses else None,
-        cloud_options=stored.cloud_options,
-        pose_options=stored.pose_options,
         edits=tuple(from_geojson(stored.edits, str(path))),
         viewpoints=tuple(viewpoint.camera() for viewpoint in stored.viewpoints),
-        month=stored.month,
         model=str(_absolute(stored.model, folder)) if _is_file(stored.model) else stored.model,
-        clip_box=stored.clip_box,
-        clips_export=stored.clips_export,
         view=stored.view.camera() if stored.view else None,
+        **{name: getattr(stored, name) for name in _AS_THEY_ARE},
     )
 
 
@@ -83,15 +88,11 @@ def write_project(path: Path | str, project: Project) -> None:
         scanpaint_project=1,
         clouds=[_relative(cloud, folder) for cloud in project.clouds],
         poses=_relative(project.poses, folder) if project.poses else None,
-        cloud_options=project.cloud_options,
-        pose_options=project.pose_options,
-        month=project.month,
         model=_relative(Path(project.model), folder) if _is_file(project.model) else project.model,
-        clip_box=project.clip_box,
-        clips_export=project.clips_export,
         view=_StoredCamera.of(project.view) if project.view else None,
         viewpoints=[_StoredCamera.of(viewpoint) for viewpoint in project.viewpoints],
         edits=to_geojson(project.edits),
+        **{name: getattr(project, name) for name in _AS_THEY_ARE},
     )
     write_json(path, stored.model_dump(mode="json"))
 

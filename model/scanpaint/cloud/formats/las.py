@@ -1,13 +1,13 @@
 """LAS, LAZ and COPC."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import laspy
 import numpy as np
 
+from scanpaint.cloud.formats.damage import damage_to
 from scanpaint.cloud.formats.las_crs import crs_and_units
 from scanpaint.cloud.formats.las_layout import Layout, is_pointwise, read_layout, room_for_points
 from scanpaint.cloud.formats.scan import Chunk, Coordinates, Scan
@@ -39,14 +39,14 @@ def read(path: Path, options: CloudOptions) -> Scan:
         for dimension in header.point_format.extra_dimensions
         if "dB" in dimension.description or (dimension.name.lower() == "amplitude" and dimension.is_scaled)
     )
-    return Scan(layout.count, names, chunks, *crs_and_units(layout), None, in_decibels, tuple(notices))
+    return Scan(layout.count, names, chunks, *crs_and_units(layout), in_decibels, tuple(notices))
 
 
 def point_records(file: BinaryIO, layout: Layout) -> Iterator[laspy.ScaleAwarePointRecord]:
     reader = _reader(file, layout)
     size = CHUNK_BYTES // reader.header.point_format.size
     for _ in range(0, layout.count, size):
-        with _damage_to("points"):
+        with damage_to("points"):
             points = reader.read_points(size)
         yield points
 
@@ -62,18 +62,8 @@ def _reader(file: BinaryIO, layout: Layout) -> laspy.LasReader:
             import laszip  # noqa: F401
         backend = laspy.LazBackend.Laszip
     file.seek(0)
-    with _damage_to("header"):
+    with damage_to("header"):
         return laspy.LasReader(file, closefd=False, laz_backend=backend, read_evlrs=False)
-
-
-@contextmanager
-def _damage_to(part: str) -> Iterator[None]:
-    try:
-        yield
-    except (KeyboardInterrupt, SystemExit, MemoryError, OSError):
-        raise
-    except BaseException as error:  # a panic in lazrs is not an Exception
-        raise ValueError(f"the file is truncated or damaged: its {part} cannot be read ({error!r:.120})") from error
 
 
 class _Fields(Mapping[str, np.ndarray]):

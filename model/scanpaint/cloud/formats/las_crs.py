@@ -19,15 +19,15 @@ _USES_WKT = 1 << 4
 def crs_and_units(layout: Layout) -> tuple[CRS | None, tuple[float | None, float | None]]:
     """The units are metres across and up, where GeoTIFF keys give them."""
     records = {r.number: r.data for r in (*layout.vlrs, *layout.evlrs) if r.key[0] == b"LASF_Projection"}
-    from_wkt = _parsed(records.get(_WKT, b"").split(b"\0")[0].decode(errors="replace"))
+    from_wkt = parsed_crs(records.get(_WKT, b"").split(b"\0")[0].decode(errors="replace"))
     keys = _geo_keys(records.get(_GEO_KEYS, b""))
     across, up = (_METRES_IN.get(keys.get(key, 0)) for key in (_UNIT, _VERTICAL_UNIT))
     if from_wkt and (layout.header["global_encoding"] & _USES_WKT or not keys):
         return from_wkt, (None, None if len(from_wkt.axis_info) > 2 else up)
     # A user-defined projection names only its datum's geographic system, which the points are not in.
     is_projected = _PROJECTED in keys or keys.get(_MODEL) == _PROJECTED_MODEL
-    crs = from_wkt or _parsed(f"EPSG:{keys.get(_PROJECTED if is_projected else _GEOGRAPHIC)}")
-    if up is None and (vertical := _parsed(f"EPSG:{keys.get(_VERTICAL)}")) and vertical.is_vertical:
+    crs = from_wkt or parsed_crs(f"EPSG:{keys.get(_PROJECTED if is_projected else _GEOGRAPHIC)}")
+    if up is None and (vertical := parsed_crs(f"EPSG:{keys.get(_VERTICAL)}")) and vertical.is_vertical:
         up = vertical.axis_info[0].unit_conversion_factor
     if crs and crs.is_projected and across and abs(crs.axis_info[0].unit_conversion_factor / across - 1) > 1e-9:
         crs = _with_unit(crs, across)
@@ -39,7 +39,7 @@ def _geo_keys(data: bytes) -> dict[int, int]:
     return {key: value for key, stored_elsewhere, _, value in entries if value and not stored_elsewhere}
 
 
-def _parsed(text: str) -> CRS | None:
+def parsed_crs(text: str) -> CRS | None:
     with suppress(CRSError):
         return CRS(text)
     return None

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from pyproj import CRS
 
+from scanpaint.cloud.formats.names import standard_fields
 from scanpaint.cloud.frame import LocalFrame
 
 COLOURS = ("red", "green", "blue")
+FARTHEST = 1e10
+"""A coordinate beyond this is a marker for "no point"."""
 
 
 @dataclass(frozen=True)
@@ -29,12 +32,27 @@ class Coordinates:
         """(N, 3) float64 file coordinates."""
         return self.stored[:, chosen].T * np.array(self.scale) + self.offset
 
-    def in_frame(self, frame: LocalFrame) -> np.ndarray:
-        """(3, N) float32 local metres."""
-        local = np.empty(self.stored.shape, np.float32)
-        for start in range(0, len(self), 1 << 15):  # in pieces that stay in the cache
-            piece = slice(start, start + (1 << 15))
-            local[:, piece] = frame.to_local(self[piece]).T
+    @property
+    def is_valid(self) -> np.ndarray:
+        if self.stored.dtype.kind != "f":
+            return np.ones(len(self), bool)
+        return (np.abs(self.stored) < FARTHEST).all(axis=0)
+
+    def corners(self) -> np.ndarray:
+        """The valid points' extremes, in file coordinates: (2, 3), or (0, 3) if there are none."""
+        valid = self.is_valid
+        stored = self.stored if valid.all() else self.stored[:, valid]
+        if not stored.size:
+            return np.empty((0, 3))
+        return np.stack([stored.min(axis=1), stored.max(axis=1)]) * np.array(self.scale) + self.offset
+
+    def in_frame(self, frame: LocalFrame, local: np.ndarray | None = None) -> np.ndarray:
+        """(3, N) float32 local metres, written into `local` if that is given."""
+        local = np.empty(self.stored.shape, np.float32) if local is None else local
+        with np.errstate(all="ignore"):  # of points that are not valid
+            for start in range(0, len(self), 1 << 15):  # in pieces that stay in the cache
+                piece = slice(start, start + (1 << 15))
+                local[:, piece] = frame.to_local(self[piece]).T
         return local
 
 
@@ -55,8 +73,6 @@ class Scan:
     crs: CRS | None = None
     metres_per_unit: tuple[float | None, float | None] = (None, None)
     """Across and up, where the file says so apart from its CRS."""
-    colour_top: float | None = None
-    """The value of full brightness, where the file says."""
     in_decibels: frozenset[str] = frozenset()
     notices: tuple[str, ...] = ()
 
@@ -64,45 +80,37 @@ class Scan:
     def of_columns(
         cls,
         columns: Mapping[str, np.ndarray],
-        *,
         crs: CRS | None = None,
-        in_metres: bool = False,
-        colour_top: float | None = None,
-        notices: tuple[str, ...] = (),
+        metres_per_unit: tuple[float | None, float | None] = (None, None),
+        notices: Iterable[str] = (),
     ) -> Scan:
         """From a file that was read whole. Common spellings of the standard fields become LAS's."""
-        fields: dict[str, np.ndarray] = {}
-        for name, values in columns.items():
-            standard = standard_name(name)
-            fields[name if standard in fields or standard in columns else standard] = values
+        renamed = {name: standard for standard, name in standard_fields(columns).items()}
+        fields = {renamed.get(name, name): values for name, values in columns.items()}
         if missing := [axis for axis in "xyz" if axis not in fields]:
             raise ValueError(f"it has no {missing[0]} coordinate among {', '.join(columns)[:200] or 'its fields'}")
         xyz = Coordinates(np.stack([fields.pop(axis) for axis in "xyz"]))
-        units = (1.0, 1.0) if in_metres else (None, None)
-        return cls(len(xyz), tuple(fields), lambda: [Chunk(xyz, fields)], crs, units, colour_top, notices=notices)
+        return cls(len(xyz), tuple(fields), lambda: [Chunk(xyz, fields)], crs, metres_per_unit, notices=tuple(notices))
 
 
-_SPELLINGS = {
-    "x": "easting east lon long longitude",
-    "y": "northing north lat latitude",
-    "z": "height elevation elev altitude alt",
-    "intensity": "i int intens remission reflectivity",
-    "reflectance": "refl",
-    "amplitude": "",
-    "red": "r diffusered colorred",
-    "green": "g diffusegreen colorgreen",
-    "blue": "b diffuseblue colorblue",
-    "classification": "class",
-    "gps_time": "gpstime",
-    "return_number": "returnnumber",
-    "number_of_returns": "numberofreturns",
-    "point_source_id": "pointsourceid",
-    "user_data": "userdata",
-}
-_STANDARD = {spelling: name for name, others in _SPELLINGS.items() for spelling in (name, *others.split())}
+def joined(scans: Sequence[Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """The scans of one file as one, numbered in point_source_id. What a scan lacks is NaN, or 0 if it is whole."""
+    if not scans:
+        return dict.fromkeys("xyz", np.empty(0))
+    sizes = [len(next(iter(scan.values()))) for scan in scans]
+    kinds = {name: values.dtype for scan in scans for name, values in scan.items()}
+    columns = {}
+    for name, kind in kinds.items():
+        nothing = np.float32("nan") if kind.kind == "f" or name == "intensity" else np.uint8(0)
+        parts = [scan.get(name, np.broadcast_to(nothing, size)) for scan, size in zip(scans, sizes, strict=True)]
+        columns[name] = np.concatenate(parts)
+    if len(scans) > 1:
+        columns["point_source_id"] = np.repeat(narrowed(np.arange(len(scans)) + 1), sizes)
+    return columns
 
 
-def standard_name(name: str) -> str:
-    """Such as intensity for "scalar_Intensity" and x for "X [m]". Other names stay as they are."""
-    word = "".join(filter(str.isalnum, name.lower().split("[")[0].split("(")[0]))
-    return _STANDARD.get(word.removeprefix("scalar"), name)
+def narrowed(values: np.ndarray) -> np.ndarray:
+    """Whole numbers in the smallest type that holds them. Others stay as they are."""
+    if len(values) and np.abs(values).max() < 2**31 and (values == values.round()).all():
+        return values.astype(np.result_type(*(np.min_scalar_type(int(end)) for end in (values.min(), values.max()))))
+    return values

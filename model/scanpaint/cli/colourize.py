@@ -1,0 +1,64 @@
+"""`scanpaint colourize`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from scanpaint.cli.options import (
+    Device,
+    Edits,
+    Given,
+    Model,
+    Month,
+    Poses,
+    Threshold,
+    cloud_options,
+    pose_options,
+    with_groups,
+)
+from scanpaint.cli.terminal import notify, notify_all, progress_bar
+
+
+@with_groups(of_cloud=cloud_options, of_poses=pose_options)
+def colourize(
+    *,
+    clouds: Annotated[list[Path], Argument(metavar="CLOUD", help="A cloud, its tiles, a folder or a project.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="OUT", help="A .laz, .las or .ply file, or a folder.")],
+    poses: Poses = None,
+    month: Month = None,
+    edits: Edits = None,
+    threshold: Threshold = False,
+    from_photos: Annotated[bool, Option("--from-photos", help="Use the real photos where they see a point.")] = False,
+    add_viewpoints: Annotated[bool, Option("--add-viewpoints", help="Also colour what the poses miss.")] = False,
+    replace_intensity: Annotated[
+        bool, Option("--replace-intensity", help="Write the edits into the measured intensity too.")
+    ] = False,
+    model: Model = None,
+    device: Device = None,
+    of_cloud: Given,
+    of_poses: Given,
+) -> None:
+    """Write a copy of a cloud with colour. With no poses, viewpoints are placed until it is covered."""
+    from scanpaint import load_generator
+    from scanpaint.cli.job import project_from
+    from scanpaint.project.exporting import export_project
+
+    project = project_from(
+        clouds,
+        poses,
+        of_cloud,
+        of_poses,
+        month=month,
+        edits=edits,
+        threshold=threshold,
+        model=model,
+        from_photos=from_photos,
+        add_viewpoints=add_viewpoints,
+        replace_intensity=replace_intensity,
+    )
+    with progress_bar() as progress:
+        exported = export_project(project, output, generator=load_generator(project.model, device), progress=progress)
+    notify_all(exported.notices)
+    first, *others = exported.paths
+    notify(f"Wrote {first}{f' and {len(others):,} more' if others else ''}: {exported.colours.summary()}")

@@ -1,0 +1,49 @@
+"""Delimited text: a point on each line."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from pyproj import CRS
+
+from scanpaint.cloud.formats.columns import given_names, guessed_names, named
+from scanpaint.cloud.formats.names import bare, is_standard, standard_fields
+from scanpaint.cloud.formats.scan import Scan, narrowed
+from scanpaint.cloud.options import CloudOptions, Unit
+from scanpaint.tables import open_table
+
+_FUSE = "latitude,longitude,z,intensity"
+
+
+def read(path: Path, options: CloudOptions) -> Scan:
+    given = options.columns or (_FUSE if path.suffix.lower() == ".fuse" else None)
+    table = open_table(path, lambda name: not given and is_standard(name))
+    names = named(given_names(given) if given else table.names, table.width)
+    if is_named := bool(given or table.names):
+        standard = standard_fields(names)
+        if missing := [axis for axis in "xyz" if axis not in standard]:
+            raise ValueError(f"it has no {missing[0]} among its columns ({', '.join(names)[:200]}); give --columns")
+    # Coordinates are always read, so that a word among them is an error.
+    needed = [standard[axis] for axis in "xyz"] if is_named else []
+    numeric = [column for column, name in enumerate(names) if table.is_numeric[column] or name in needed]
+    if len(numeric) < 3:
+        raise ValueError("it has fewer than three columns of numbers")
+    values, notices = table.numbers(numeric), []
+    if not is_named:
+        guess = dict(zip(numeric, guessed_names(values), strict=True))
+        names = named([guess.get(column, "") for column in range(table.width)], table.width)
+        notices.append(f"its columns are taken as {', '.join(names)[:200]} (--columns)")
+    if left_out := [name for column, name in enumerate(names) if column not in numeric]:
+        notices.append(f"columns without numbers are left out: {', '.join(left_out)[:200]}")
+    x, y, z = (standard_fields(names)[axis] for axis in "xyz")
+    in_degrees = bare(x).startswith("lon") and bare(y).startswith("lat")
+    columns = {names[column]: narrowed(numbers) for column, numbers in zip(numeric, values, strict=True)}
+    return Scan.of_columns(columns, CRS(4326) if in_degrees else None, (_metres_in(x), _metres_in(z)), notices)
+
+
+def _metres_in(name: str) -> float | None:
+    """From a heading such as "X [ft]"."""
+    with suppress(ValueError, IndexError):
+        unit = Unit(re.split(r"[\[(]", name, maxsplit=1)[1])
+        return None if unit == Unit.DEGREE else unit.metres
+    return None

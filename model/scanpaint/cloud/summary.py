@@ -1,0 +1,35 @@
+"""A cloud's facts, as plain values that go into JSON."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from scanpaint.cloud.cloud import Cloud
+from scanpaint.cloud.frame import Axes
+from scanpaint.cloud.options import Unit
+
+
+def summary_of(cloud: Cloud) -> dict[str, Any]:
+    """For a cloud that was read from files. Bounds are in their coordinates."""
+    tiles, frame, dimension = cloud.source.tiles, cloud.frame, cloud.source.dimension
+    corners = np.concatenate([tile.bounds for tile in tiles])
+    code = frame.crs and frame.crs.to_authority(min_confidence=100)
+    low, high = cloud.intensity.min().item(), cloud.intensity.max().item()
+    return {
+        "files": [str(path) for path in cloud.paths],
+        "points": cloud.source_count,
+        "drawn_points": len(cloud),
+        "bounds": {"min": corners.min(axis=0).tolist(), "max": corners.max(axis=0).tolist()},
+        "crs": frame.crs and frame.crs.name + (" ({}:{})".format(*code) if code else ""),
+        "units": Unit.DEGREE if frame.axes == Axes.DEGREES else _unit_name(frame.metres_per_unit[0]),
+        "vertical_units": _unit_name(frame.metres_per_unit[2]),
+        "intensity": dimension and {"dimension": dimension, "min": low, "max": high},
+        "has_colour": cloud.rgb is not None,
+        "classes": {number: count for number, count in enumerate(np.bincount(cloud.classification).tolist()) if count},
+        "dimensions": list(dict.fromkeys(name for tile in tiles for name in tile.dimensions)),
+    }
+
+
+def _unit_name(metres: float) -> str:
+    return next((unit for unit in Unit if math.isclose(unit.metres, metres, rel_tol=1e-7)), f"× {metres:.6g} m")

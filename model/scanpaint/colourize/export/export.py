@@ -1,0 +1,57 @@
+"""Each source file is read again, and only colour is added to it."""
+
+import shutil
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from scanpaint.cloud import Cloud
+from scanpaint.cloud.cloud import Tile
+from scanpaint.colourize.colours import PointColours
+from scanpaint.colourize.export.las import write_las
+from scanpaint.colourize.export.paint import Paint, TileExport
+from scanpaint.colourize.export.ply import write_ply
+from scanpaint.colourize.export.targets import check_target
+from scanpaint.edits import Box, Edit
+from scanpaint.errors import ScanpaintError, naming
+from scanpaint.files import atomic_path
+from scanpaint.progress import Progress, silent
+from scanpaint.provenance import Provenance
+
+
+def export_cloud(
+    cloud: Cloud,
+    colours: PointColours,
+    target: Path | str,
+    *,
+    edits: Sequence[Edit] = (),
+    provenance: Provenance,
+    box: Box | None = None,
+    replace_intensity: bool = False,
+    progress: Progress = silent,
+) -> list[Path]:
+    """One file for each tile. None takes its name until all are whole. `box` limits the points, in file coordinates."""
+    outputs = check_target(cloud.paths, Path(target))
+    paint, start, written = Paint.of(cloud, colours, edits, replace_intensity), 0, 0
+    with ExitStack() as finished:
+        for tile, output in zip(cloud.source.tiles, outputs, strict=True):
+            _check_unchanged(tile)
+            scratch = finished.enter_context(atomic_path(output))
+            job = TileExport(tile, cloud, paint[start : start + tile.count], provenance, box, output.name, progress)
+            is_ply = output.suffix.lower() == ".ply"
+            written += (write_ply if is_ply else write_las)(job, scratch)
+            _check_unchanged(tile)
+            start += tile.count
+            # Points find their waveforms in a file of the same name.
+            waves, copy = tile.path.with_suffix(".wdp"), output.with_suffix(".wdp")
+            if not is_ply and waves.is_file() and waves.resolve() != copy.resolve():
+                shutil.copyfile(waves, finished.enter_context(atomic_path(copy)))
+        if not written:
+            raise ScanpaintError(f"{target}: no point lies inside the clip box")
+    return outputs
+
+
+def _check_unchanged(tile: Tile) -> None:
+    with naming(tile.path):
+        if Tile.stamp_of(tile.path) != tile.stamp:
+            raise ValueError("the file has changed since it was opened; open it again before exporting")

@@ -1,0 +1,111 @@
+"""From a project to a folder of pictures, one for each camera."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from scanpaint.camera import Camera, read_poses
+from scanpaint.camera.projection import MAX_DISTANCE
+from scanpaint.camera.read import load_cameras
+from scanpaint.cloud import read_cloud
+from scanpaint.cloud.samples import Samples
+from scanpaint.edits import Edit, apply_edits
+from scanpaint.errors import ScanpaintError
+from scanpaint.files import make_folder
+from scanpaint.generator import Generator
+from scanpaint.pictures import write_png
+from scanpaint.progress import Progress, silent
+from scanpaint.project.project import Project
+from scanpaint.raster import Raster
+from scanpaint.raster.views import rasters_of
+
+Notify = Callable[[str], object]
+
+
+def render_project(
+    project: Project,
+    folder: Path,
+    generator: Generator,
+    *,
+    inputs: bool = False,
+    notify: Notify,
+    progress: Progress = silent,
+) -> list[Path]:
+    """A project with no clouds takes each camera's own. `inputs` adds the images of `input_images`."""
+    written: dict[str, Path] = {}
+    for raster in _rasters(project, generator.device, notify, progress):
+        make_folder(folder)
+        path = _free_path(folder, raster.camera, written)
+        picture = generator.render(raster, project.month, project.edits)
+        write_png(path, picture, generator.provenance(project.month))
+        for kind, image in input_images(raster, project.edits).items() if inputs else ():
+            write_png(path.with_suffix(f".{kind}.png"), image)
+        written[path.name.lower()] = path
+    return list(written.values())
+
+
+def input_images(raster: Raster, edits: Sequence[Edit] = ()) -> dict[str, np.ndarray]:
+    """The plain z-buffer in 16 bits, by name. A distance of 0 is an empty pixel."""
+    is_hit, reflectance = raster.index >= 0, raster.reflectance
+    if edits:
+        reflectance = np.zeros_like(reflectance)
+        reflectance[is_hit] = apply_edits(edits, Samples.of_points(raster.cloud, raster.index[is_hit]))
+    distance = np.rint(raster.distance.astype(np.float64) * (65535 / MAX_DISTANCE)).clip(is_hit, 65535)
+    return {"distance": distance.astype(np.uint16), "reflectance": np.rint(reflectance * 65535).astype(np.uint16)}
+
+
+def _rasters(project: Project, device: torch.device, notify: Notify, progress: Progress) -> Iterator[Raster]:
+    if not (project.poses or project.viewpoints):
+        raise ScanpaintError("There are no cameras to render: give --poses, or a project with saved viewpoints")
+    if not project.clouds:
+        yield from _rasters_of_own_clouds(project, device, notify, progress)
+        return
+    cloud = read_cloud(project.clouds, project.cloud_options, progress=progress)
+    for notice in cloud.notices:
+        notify(notice)
+    cameras = load_cameras(project.poses, cloud, project.pose_options) if project.poses else []
+    yield from rasters_of(cloud, [*cameras, *project.viewpoints], device, notify, progress)
+
+
+def _rasters_of_own_clouds(
+    project: Project, device: torch.device, notify: Notify, progress: Progress
+) -> Iterator[Raster]:
+    assert project.poses
+    by_cloud: dict[Path, list[Camera]] = defaultdict(list)
+    for camera in read_poses(project.poses, project.pose_options):
+        if camera.cloud_path is None:
+            raise ScanpaintError(f"{project.poses}: the view {camera.name} names no cloud_path, so give a cloud")
+        by_cloud[camera.cloud_path].append(camera)
+    unseen = []
+    for path, cameras in by_cloud.items():
+        cloud = read_cloud(path, project.cloud_options, progress=progress)
+        for notice in cloud.notices:
+            notify(notice)
+        try:
+            yield from rasters_of(cloud, cameras, device, notify, progress)
+        except ScanpaintError as error:
+            unseen.append(error)
+            notify(str(error))
+    if unseen and len(unseen) == len(by_cloud):
+        raise unseen[0]
+
+
+def _free_path(folder: Path, camera: Camera, written: dict[str, Path]) -> Path:
+    """Views that share a name, such as left/1.jpg and right/1.jpg, are numbered."""
+    stem = re.sub(r'[\x00-\x1f\\/:*?"<>|]', "_", camera.name)[:200] or "view"
+    names = (f"{stem}.png" if number == 1 else f"{stem}-{number}.png" for number in count(1))
+    path = folder / next(name for name in names if name.lower() not in written)
+    if camera.photo and camera.photo.resolve() == path.resolve():
+        with suppress(FileNotFoundError, Image.UnidentifiedImageError), Image.open(path) as photo:
+            if "scanpaint" not in photo.info:
+                raise ScanpaintError(
+                    f"{path}: this is the view's photo, which is never overwritten; give another folder"
+                )
+    return path
