@@ -40,7 +40,6 @@ def colourize(
     of_poses: Given,
 ) -> None:
     """Write a copy of a cloud with colour. With no poses, viewpoints are placed until it is covered."""
-    from scanpaint import load_generator
     from scanpaint.cli.job import project_from
     from scanpaint.project.exporting import export_project
 
@@ -58,7 +57,7 @@ def colourize(
         replace_intensity=replace_intensity,
     )
     with progress_bar() as progress:
-        exported = export_project(project, output, generator=load_generator(project.model, device), progress=progress)
+        exported = export_project(project, output, device=device, progress=progress)
     notify_all(exported.notices)
     first, *others = exported.paths
     notify(f"Wrote {first}{f' and {len(others):,} more' if others else ''}: {exported.colours.summary()}")

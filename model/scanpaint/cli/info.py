@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from scanpaint.cli.options import Given, Poses, cloud_options, pose_options, with_groups
-from scanpaint.cli.terminal import printable
+from scanpaint.cli.terminal import printable, progress_bar
 
 
 @with_groups(of_cloud=cloud_options, of_poses=pose_options)
@@ -20,19 +20,14 @@ def info(
     of_poses: Given,
 ) -> None:
     """Show how a cloud and its poses are understood."""
-    from scanpaint.camera.read import load_cameras
     from scanpaint.cli.job import project_from
-    from scanpaint.cli.terminal import progress_bar
-    from scanpaint.cloud import read_cloud
     from scanpaint.cloud.summary import summary_of
+    from scanpaint.project.opening import open_project
 
-    project = project_from(clouds, poses, of_cloud, of_poses)
+    project, notices = project_from(clouds, poses, of_cloud, of_poses), list[str]()
     with progress_bar() as progress:
-        cloud = read_cloud(project.clouds, project.cloud_options, progress=progress)
-    facts, notices = summary_of(cloud), list(cloud.notices)
-    if project.poses:
-        facts["cameras"] = len(load_cameras(project.poses, cloud, project.pose_options))
-    facts["notices"] = notices
+        cloud, cameras = open_project(project, notices.append, progress)
+    facts = summary_of(cloud) | ({"cameras": len(cameras)} if project.poses else {}) | {"notices": notices}
     print(json.dumps(facts, indent=2) if as_json else _as_text(facts))
 
 

@@ -47,7 +47,8 @@ class LocalFrame:
         local = np.asarray(local, np.float64)
         if self.axes == Axes.PLANAR:
             return local / self.metres_per_unit + self.origin
-        return np.stack(self._to_level.transform(*np.moveaxis(local, -1, 0), direction="INVERSE"), axis=-1)
+        x, y, z = np.moveaxis(local, -1, 0)
+        return np.stack(self._to_level.transform(x, y, z, direction="INVERSE"), axis=-1)
 
     @cached_property
     def is_southern(self) -> bool:

@@ -9,6 +9,7 @@ from scanpaint.cloud.frame import Axes, LocalFrame
 from scanpaint.cloud.options import CloudOptions, Unit
 
 _EARTH_RADII = (6.34e6, 6.40e6)
+_WIDEST_DEGREES = 10
 
 
 def frame_for(
@@ -21,8 +22,10 @@ def frame_for(
     """`sample` is some (N, 3) file coordinates; `stated` is metres per unit across and up, apart from the CRS."""
     origin = LocalFrame().centred_on(sample).origin
     crs, (across, up) = (CRS(options.crs), (None, None)) if options.crs else (crs, stated)
-    could_be_degrees = abs(origin[0]) <= 360 and abs(origin[1]) <= 90
-    if options.units == Unit.DEGREE and not could_be_degrees:
+    low, high = np.quantile(sample[:, :2], [0.05, 0.95], axis=0)
+    is_on_the_globe = abs(origin[0]) <= 360 and abs(origin[1]) <= 90
+    could_be_degrees = is_on_the_globe and (high - low).max() < _WIDEST_DEGREES
+    if options.units == Unit.DEGREE and not is_on_the_globe:
         raise ValueError(f"x and y such as {origin[0]:.1f}, {origin[1]:.1f} cannot be longitude and latitude")
     if crs and not options.units and (crs.is_geocentric or (crs.is_geographic and not could_be_degrees)):
         # A northing can be as large as the earth's radius, but then no height is large as well.

@@ -1,15 +1,17 @@
 """From a project to coloured files. The window and `scanpaint colourize` both export through here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from scanpaint.camera.read import load_cameras
-from scanpaint.cloud import Cloud, read_cloud
+from scanpaint.camera import Camera
+from scanpaint.cloud import Cloud
 from scanpaint.cloud.read import cloud_files
 from scanpaint.colourize import PointColours, colourize_cloud
 from scanpaint.colourize.export import check_target, export_cloud
 from scanpaint.generator import Generator, load_generator
 from scanpaint.progress import Progress, silent
+from scanpaint.project.opening import open_project
 from scanpaint.project.project import Project
 
 
@@ -22,21 +24,20 @@ class Exported:
 
 
 def export_project(
-    project: Project,
-    target: Path | str,
-    *,
-    cloud: Cloud | None = None,
-    generator: Generator | None = None,
-    progress: Progress = silent,
+    project: Project, target: Path | str, *, device: str | None = None, progress: Progress = silent
 ) -> Exported:
-    """Give the project's `cloud` and `generator` if they are loaded already."""
-    check_target(cloud_files(project.clouds) if cloud is None else cloud.paths, Path(target))
-    generator = generator or load_generator(project.model)
-    if cloud is None:
-        cloud = read_cloud(project.clouds, project.cloud_options, progress=progress)
-    notices = list(cloud.notices)
-    cameras = load_cameras(project.poses, cloud, project.pose_options) if project.poses else []
-    colours = colourize_cloud(
+    check_target(cloud_files(project.clouds), Path(target))
+    generator, notices = load_generator(project.model, device), list[str]()
+    cloud, cameras = open_project(project, notices.append, progress)
+    colours = colour_project(project, cloud, cameras, generator, progress)
+    paths = write_project_cloud(project, cloud, colours, generator, target, progress)
+    return Exported(paths, colours, (*notices, *colours.notices))
+
+
+def colour_project(
+    project: Project, cloud: Cloud, cameras: Sequence[Camera], generator: Generator, progress: Progress = silent
+) -> PointColours:
+    return colourize_cloud(
         cloud,
         cameras,
         generator,
@@ -46,7 +47,17 @@ def export_project(
         add_viewpoints=project.add_viewpoints,
         progress=progress,
     )
-    paths = export_cloud(
+
+
+def write_project_cloud(
+    project: Project,
+    cloud: Cloud,
+    colours: PointColours,
+    generator: Generator,
+    target: Path | str,
+    progress: Progress = silent,
+) -> list[Path]:
+    return export_cloud(
         cloud,
         colours,
         target,
@@ -56,4 +67,3 @@ def export_project(
         replace_intensity=project.replace_intensity,
         progress=progress,
     )
-    return Exported(paths, colours, (*notices, *colours.notices))

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -13,8 +14,6 @@ from PIL import Image
 
 from scanpaint.camera import Camera, read_poses
 from scanpaint.camera.projection import MAX_DISTANCE
-from scanpaint.camera.read import load_cameras
-from scanpaint.cloud import read_cloud
 from scanpaint.cloud.samples import Samples
 from scanpaint.edits import Edit, apply_edits
 from scanpaint.errors import ScanpaintError
@@ -22,6 +21,7 @@ from scanpaint.files import make_folder
 from scanpaint.generator import Generator
 from scanpaint.pictures import write_png
 from scanpaint.progress import Progress, silent
+from scanpaint.project.opening import open_project
 from scanpaint.project.project import Project
 from scanpaint.raster import Raster
 from scanpaint.raster.views import rasters_of
@@ -67,10 +67,7 @@ def _rasters(project: Project, device: torch.device, notify: Notify, progress: P
     if not project.clouds:
         yield from _rasters_of_own_clouds(project, device, notify, progress)
         return
-    cloud = read_cloud(project.clouds, project.cloud_options, progress=progress)
-    for notice in cloud.notices:
-        notify(notice)
-    cameras = load_cameras(project.poses, cloud, project.pose_options) if project.poses else []
+    cloud, cameras = open_project(project, notify, progress)
     yield from rasters_of(cloud, [*cameras, *project.viewpoints], device, notify, progress)
 
 
@@ -85,9 +82,7 @@ def _rasters_of_own_clouds(
         by_cloud[camera.cloud_path].append(camera)
     unseen = []
     for path, cameras in by_cloud.items():
-        cloud = read_cloud(path, project.cloud_options, progress=progress)
-        for notice in cloud.notices:
-            notify(notice)
+        cloud, _ = open_project(replace(project, clouds=(path,), poses=None), notify, progress)
         try:
             yield from rasters_of(cloud, cameras, device, notify, progress)
         except ScanpaintError as error:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import struct
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -92,7 +92,7 @@ class Layout:
 def header_view(header: bytearray) -> np.void:
     """The fields that this header's version has. Writing to them changes `header`."""
     size = _header_size(header[_FIELDS["minor"][1]])
-    fields = {name: (np.dtype(kind), at) for name, (kind, at) in _FIELDS.items() if at < size}
+    fields: Any = {name: (np.dtype(kind), at) for name, (kind, at) in _FIELDS.items() if at < size}
     return np.frombuffer(header, np.dtype(fields), 1)[0]
 
 

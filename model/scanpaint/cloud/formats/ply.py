@@ -2,6 +2,7 @@
 
 import io
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -16,18 +17,17 @@ with needing_extra("formats"):
     from plyfile import PlyData, PlyListProperty
 
 CRS_COMMENT = "crs "
-_MAX_HEADER = 1 << 20
 
 
 def read(path: Path, options: CloudOptions) -> Scan:
     with path.open("rb") as file:
-        start = io.BytesIO(file.read(_MAX_HEADER))
+        tidy = _tidy_header(file)
         with damage_to("header"):
             # `read` alone would allocate whatever the header claims, and parse text forty times slower.
-            header = PlyData._parse_header(start)
+            header = PlyData._parse_header(io.BytesIO(tidy))
         if "vertex" not in header:
             raise ValueError("it holds no points: it has no vertex element")
-        vertex, room = header["vertex"], path.stat().st_size - file.seek(start.tell())
+        vertex, room = header["vertex"], path.stat().st_size - file.tell()
         if any(not 0 <= element.count <= room for element in header):
             raise ValueError("the file is truncated or damaged: its header claims more than it holds")
         is_plain = header.elements[0] is vertex and not any(isinstance(p, PlyListProperty) for p in vertex.properties)
@@ -38,9 +38,21 @@ def read(path: Path, options: CloudOptions) -> Scan:
             columns = _columns(np.fromfile(file, vertex.dtype(header.byte_order), vertex.count))
         else:
             with damage_to("points"):
-                columns = _columns(PlyData.read(path, mmap=False)["vertex"].data)
+                columns = _columns(PlyData.read(io.BytesIO(tidy + file.read()), mmap=False)["vertex"].data)
     stated = [comment.removeprefix(CRS_COMMENT) for comment in header.comments if comment.startswith(CRS_COMMENT)]
     return Scan.of_columns(columns, parsed_crs(stated[0]) if stated else None)
+
+
+def _tidy_header(file: BinaryIO) -> bytes:
+    """Without the trailing spaces and the type `bool` that some programs write and plyfile refuses."""
+    lines = [file.readline(100).strip()]
+    if lines != [b"ply"]:
+        raise ValueError("not a PLY file: it does not start with ply")
+    while lines[-1] != b"end_header":
+        if len(lines) > 10_000 or not (line := file.readline(100_000)):
+            raise ValueError("the file is truncated or damaged: its header has no end")
+        lines.append(line.strip().replace(b"property bool ", b"property uchar "))
+    return b"\n".join([*lines, b""]).decode(errors="replace").encode("ascii", "replace")
 
 
 def _columns(records: np.ndarray) -> dict[str, np.ndarray]:
