@@ -15,18 +15,23 @@ from scanpaint_app.widgets import Label, row
 
 class Kind(StrEnum):
     OPEN = "Opening"
+    POSES = "Reading the poses"
+    EDITS = "Importing edits"
     MODEL = "Loading the model"
     COLOURIZE = "Colourizing"
     SHEET = "Generating the year"
     EXPORT = "Exporting"
 
 
+Work, Then = Callable[[Progress], Any], Callable[[Any], object]
+
+
 class Job(QWidget):
     _progressed = Signal(str, float)
 
-    def __init__(self, kind: Kind, work: Callable[[Progress], Any], then: Callable[[Any], object]) -> None:
+    def __init__(self, kind: Kind, work: Work, then: Then, otherwise: Then) -> None:
         super().__init__()
-        self.kind, self.then, self.is_cancelled = kind, then, False
+        self.kind, self.then, self.otherwise, self.is_cancelled = kind, then, otherwise, False
         self._label, self._bar = Label(kind), QProgressBar(maximum=100, textVisible=False)
         self._bar.setFixedSize(130, 8)
         self.cancel_button = QToolButton(text="Cancel", toolTip=f"Stop {kind.lower()}")
@@ -63,18 +68,21 @@ class Jobs(QWidget):
         self.setLayout(self._row)
         self._one_ended.connect(self._finish, Qt.ConnectionType.QueuedConnection)
 
-    def run(self, kind: Kind, work: Callable[[Progress], Any], then: Callable[[Any], object]) -> None:
-        """`then` gets the result, on the window's thread. A job takes over from one of its kind, except an export."""
+    def run(self, kind: Kind, work: Work, then: Then, otherwise: Then | None = None) -> None:
+        """On the window's thread, `then` gets the result, or `otherwise` the ScanpaintError.
+
+        A job takes over from one of its kind, except an export.
+        """
         if kind != Kind.EXPORT:
             self.cancel(kind)
-        job = Job(kind, work, then)
+        job = Job(kind, work, then, otherwise or (lambda error: self.failed.emit(kind, str(error))))
         self.running.append(job)
         self._row.addWidget(job)
         job.future.add_done_callback(lambda _: self._one_ended.emit())
 
-    def cancel(self, kind: Kind) -> None:
+    def cancel(self, *kinds: Kind) -> None:
         for job in self.running:
-            if job.kind == kind:
+            if job.kind in kinds:
                 job.cancel()
 
     def stop(self) -> None:
@@ -96,7 +104,7 @@ class Jobs(QWidget):
             except Cancelled:
                 self.cancelled.emit(job.kind)
             except ScanpaintError as error:
-                self.failed.emit(job.kind, str(error))
+                job.otherwise(error)
             except MemoryError:
                 self.failed.emit(job.kind, "There is not enough memory.")
             else:

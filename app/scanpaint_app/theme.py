@@ -12,8 +12,22 @@ HIGHLIGHT = "#ffb020"
 CANVAS = "#14161a"
 """Behind the views in both themes, so that pictures are judged against the same dark."""
 
-_DARK = {"window": "#23262c", "field": "#191b20", "button": "#32363f", "line": "#3a3f49", "text": "#e3e6eb", "dim": "#949cab"}
-_LIGHT = {"window": "#f1f2f5", "field": "#ffffff", "button": "#e2e5ea", "line": "#c8cdd6", "text": "#1d2128", "dim": "#626b7a"}
+_DARK = {
+    "window": "#23262c",
+    "field": "#191b20",
+    "button": "#32363f",
+    "line": "#3a3f49",
+    "text": "#e3e6eb",
+    "dim": "#949cab",
+}
+_LIGHT = {
+    "window": "#f1f2f5",
+    "field": "#ffffff",
+    "button": "#e2e5ea",
+    "line": "#c8cdd6",
+    "text": "#1d2128",
+    "dim": "#626b7a",
+}
 _STYLE = Template("""
 QToolBar { border: none; padding: 3px; spacing: 2px; background: $window; }
 QToolBar::separator { background: $line; width: 1px; height: 1px; margin: 5px; }
@@ -37,8 +51,10 @@ QProgressBar::chunk { background: $accent; border-radius: 4px; }
 QStatusBar { border-top: 1px solid $line; }
 QStatusBar::item { border: none; }
 QLabel#dim { color: $dim; }
+QLabel#complaint { color: #e5484d; }
 QLabel#title { font-weight: 600; }
 QLabel#notice { color: $dim; background: $canvas; padding: 24px; }
+QLabel#legend { color: #c5cbd6; background: $canvas; padding: 4px 8px; }
 QFrame#banner { background: $button; border-left: 3px solid $accent; }
 """)
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QBoxLayout,
@@ -13,6 +14,7 @@ from PySide6.QtWidgets import (
     QLabel,
     QLayout,
     QPushButton,
+    QSizePolicy,
     QSlider,
     QToolButton,
     QWidget,
@@ -33,9 +35,13 @@ class Label(QLabel):
 class Choice(QComboBox):
     """A drop-down of values. It takes no keyboard focus, so the arrow keys and tool keys keep their meaning."""
 
+    picked = Signal(object)
+    """The user has chosen this value. Every input here has this signal, and `show_value`, which does not send it."""
+
     def __init__(self, options: Mapping[str, Any], tip: str = "") -> None:
         super().__init__(toolTip=tip, focusPolicy=Qt.FocusPolicy.TabFocus)
         self.offer(options)
+        self.activated.connect(lambda: self.picked.emit(self.value))
 
     def offer(self, options: Mapping[str, Any]) -> None:
         self._values = list(options.values())
@@ -53,11 +59,20 @@ class Choice(QComboBox):
 
 
 class Number(QDoubleSpinBox):
+    picked = Signal(object)
+
     def __init__(self, low: float, high: float, step: float, suffix: str = "", decimals: int = 2) -> None:
         super().__init__(decimals=decimals, singleStep=step, suffix=suffix, keyboardTracking=False)
         self.setRange(low, high)
         self.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
-        self.setMinimumWidth(56)
+        self.setMinimumWidth(50)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)  # its hint would fit its whole range
+        self.valueChanged.connect(self.picked.emit)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        super().keyPressEvent(event)
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.clearFocus()  # so that the tool keys work again
 
     def show_value(self, value: float) -> None:
         if round(value, self.decimals()) != self.value():  # or what is being typed would be lost
@@ -66,7 +81,9 @@ class Number(QDoubleSpinBox):
 
 
 class SliderNumber(QWidget):
-    """A slider beside its number. `number` holds the value and signals changes."""
+    """A slider beside its number."""
+
+    picked = Signal(object)
 
     def __init__(self, number: Number, *, power: float = 1, top: float | None = None) -> None:
         """A `power` above 1 gives more of the slider to small values. `top` ends it short of the number's range."""
@@ -74,6 +91,8 @@ class SliderNumber(QWidget):
         self.number, self._power, self._top = number, power, top or number.maximum()
         self.slider = QSlider(Qt.Orientation.Horizontal, maximum=1000, focusPolicy=Qt.FocusPolicy.NoFocus)
         number.setFixedWidth(68)
+        number.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        number.picked.connect(self.picked)
         self.setLayout(row(self.slider, number))
         self.slider.valueChanged.connect(lambda place: number.setValue(self._top * (place / 1000) ** power))
 

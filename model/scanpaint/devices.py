@@ -19,3 +19,9 @@ def choose_device(name: str | torch.device | None = None) -> torch.device:
 
 def describe_device(device: torch.device) -> str:
     return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type.upper()
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Whether this is a processor that computes in bfloat16. Others emulate it, more slowly than float32."""
+    capabilities = torch.cpu.get_capabilities()
+    return device.type == "cpu" and any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))

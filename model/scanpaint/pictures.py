@@ -1,14 +1,15 @@
 """Writing generated pictures and videos, marked as synthetic."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 from PIL.PngImagePlugin import PngInfo
 
 from scanpaint.errors import needing_extra
 from scanpaint.files import atomic_path
+from scanpaint.months import NAMES
 from scanpaint.provenance import Provenance
 
 
@@ -37,3 +38,19 @@ def write_video(path: Path, pictures: Iterable[np.ndarray], provenance: Provenan
                 stream.height, stream.width = (max(2, side // 2 * 2) for side in picture.shape[:2])
             video.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")))
         video.mux(stream.encode())
+
+
+def sheet_columns(pictures: Sequence[np.ndarray]) -> int:
+    height, width, _ = pictures[0].shape
+    return 3 if width > 1.6 * height else 4
+
+
+def month_sheet(year: Sequence[np.ndarray]) -> np.ndarray:
+    """Twelve pictures of one size, January first, as one with their names."""
+    (height, width, _), columns = year[0].shape, sheet_columns(year)
+    sheet = Image.new("RGB", (width * columns, height * 12 // columns))
+    for number, (name, picture) in enumerate(zip(NAMES, year, strict=True)):
+        x, y = number % columns * width, number // columns * height
+        sheet.paste(Image.fromarray(picture), (x, y))
+        ImageDraw.Draw(sheet).text((x + 8, y + 6), name, font_size=width // 32 + 6, stroke_width=2, stroke_fill="black")
+    return np.asarray(sheet)

@@ -91,7 +91,9 @@ class EditTool(Tool):
         return self.template.on == Target.GROUND
 
     def make(self, **fields: Any) -> Edit:
-        return self.template.changed(**({"name": self.template.name or self.title, "box": self.toolbox.edit_box} | fields))
+        return self.template.changed(
+            **({"name": self.template.name or self.title, "box": self.toolbox.edit_box} | fields)
+        )
 
     def stored(self, positions: Any, dimensions: int = 3) -> list[list[float]]:
         """Local positions in the cloud file's coordinates."""

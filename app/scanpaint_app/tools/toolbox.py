@@ -38,7 +38,7 @@ class Toolbox(QObject):
         self._tools: dict[type, Any] = {kind: kind(self) for group in GROUPS for kind in group}
         self.current: Tool = self[Brush]
         self.pointer: Pointer | None = None
-        self.clips_edits = self.clips_view = False
+        self.clips_view, self.clips_edits = True, False
         document.opened.connect(self._start_afresh)
 
     def __getitem__(self, kind: type[SomeTool]) -> SomeTool:
@@ -56,6 +56,26 @@ class Toolbox(QObject):
         if self.current is not self[kind]:
             self.current.cancel()
             self.current = self[kind]
+        self.changed.emit()
+
+    def cancel(self) -> None:
+        self.current.cancel()
+        self.pointed.emit()
+
+    def undo(self) -> None:
+        """While a shape is being drawn, that is its last vertex."""
+        if self.current.is_unfinished:
+            self.current.drop_vertex()
+        else:
+            self.cancel()
+            self.document.undo_stack.undo()
+
+    def redo(self) -> None:
+        self.cancel()
+        self.document.undo_stack.redo()
+
+    def set_clipping(self, view: bool, edits: bool) -> None:
+        self.clips_view, self.clips_edits = view, edits
         self.changed.emit()
 
     def point_at(self, pointer: Pointer | None) -> None:

@@ -29,7 +29,7 @@ class ScanView(ImageView):
 
     def fit(self) -> None:
         if self._extent.isValid():
-            self.box.setRange(self._extent, padding=0)
+            self.look_at(self._extent)
 
     def _pixels_of(self, frame: Frame) -> np.ndarray:
         return frame.scan

@@ -53,7 +53,13 @@ class CloudView(QWidget):
         self.setLayout(column(self.canvas.native))
         self.canvas.native.setAttribute(Qt.WidgetAttribute.WA_NativeWindow)
         self.setMinimumSize(160, 100)
-        for handler in (self.on_draw, self.on_mouse_move, self.on_mouse_wheel, self.on_mouse_release, self.on_mouse_double_click):
+        for handler in (
+            self.on_draw,
+            self.on_mouse_move,
+            self.on_mouse_wheel,
+            self.on_mouse_release,
+            self.on_mouse_double_click,
+        ):
             self.canvas.connect(handler)
         self._refining = QTimer(self, singleShot=True)
         self._refining.timeout.connect(self._refine)

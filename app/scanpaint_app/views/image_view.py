@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyqtgraph
-from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt
+from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QWheelEvent
 
 from scanpaint.raster.picking import Pickable
@@ -17,6 +17,9 @@ Button = Qt.MouseButton
 
 
 class ImageView(pyqtgraph.GraphicsView):
+    moved = Signal(QRectF)
+    """The user has panned or zoomed to this part of the image."""
+
     def __init__(self, toolbox: Toolbox, *, y_down: bool) -> None:
         super().__init__(background=CANVAS)
         self.toolbox, self.document = toolbox, toolbox.document
@@ -42,6 +45,9 @@ class ImageView(pyqtgraph.GraphicsView):
         self.surface, self.reflectance = surface, reflectance
         self.image.setImage(pixels, autoLevels=False, levels=None)
         self.image.setRect(extent)
+
+    def look_at(self, part: QRectF) -> None:
+        self.box.setRange(part, padding=0)
 
     def outlines(self) -> Iterator[Outline]:
         return self.toolbox.current.outlines()
@@ -79,8 +85,11 @@ class ImageView(pyqtgraph.GraphicsView):
         if self._panned_from is not None:
             self._has_panned |= (event.position() - self._panned_from).manhattanLength() > 3
             if self._has_panned:
-                self.box.translateBy(self.box.mapSceneToView(self._panned_from) - self.box.mapSceneToView(event.position()))
+                self.box.translateBy(
+                    self.box.mapSceneToView(self._panned_from) - self.box.mapSceneToView(event.position())
+                )
                 self._panned_from = event.position()
+                self.moved.emit(self.box.viewRect())
         elif pointer := self._pointer(event):
             (self.toolbox.current.drag if self._is_working else self.toolbox.current.hover)(pointer)
             self.toolbox.point_at(pointer)
@@ -106,6 +115,7 @@ class ImageView(pyqtgraph.GraphicsView):
             self.toolbox.scale_width(1.2**notches)
         else:
             self.box.scaleBy((0.8**notches,) * 2, self.box.mapSceneToView(event.position()))
+            self.moved.emit(self.box.viewRect())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         self._hold_space(event, True)

@@ -52,7 +52,9 @@ class Orbit:
     def zoomed(self, factor: float, right: float, down: float) -> Self:
         """Towards a place given in shares of the view's width from its middle."""
         factor = min(max(self.distance * factor, 0.3), 1e5) / self.distance
-        return replace(self, pivot=self.pivot + self._across(right, down) * (1 - factor), distance=self.distance * factor)
+        return replace(
+            self, pivot=self.pivot + self._across(right, down) * (1 - factor), distance=self.distance * factor
+        )
 
     def about(self, pivot: np.ndarray) -> Self:
         """From the same eye, facing a new pivot."""

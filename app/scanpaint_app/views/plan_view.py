@@ -54,8 +54,8 @@ class _Drawer:
 class PlanView(ImageView):
     def __init__(self, toolbox: Toolbox) -> None:
         super().__init__(toolbox, y_down=False)
-        self.ground_only = False
-        self.mask_edit: Edit | None = None
+        self._ceiling = np.inf
+        self._mask: Edit | None = None
         self.worker = Worker(_Drawer(), self)
         self.worker.done.connect(self._show_plan)
         self.box.setLimits(minXRange=0.5, maxXRange=1e6)
@@ -69,9 +69,19 @@ class PlanView(ImageView):
             self.box.setRange(xRange=(west, east), yRange=(south, north), padding=0.03)
 
     def centre_on_camera(self) -> None:
+        if not self.document.is_open:
+            return
         camera = self.document.camera
         x, y, _ = self.document.cloud.frame.to_local(camera.position) - camera.rotation[:, 2] * OPENING_WIDTH / 5
         self.box.setRange(QRectF(x - OPENING_WIDTH / 2, y - OPENING_WIDTH / 4, OPENING_WIDTH, OPENING_WIDTH / 2))
+
+    def show_ground_only(self, ground_only: bool) -> None:
+        self._ceiling = GROUND_CEILING if ground_only else np.inf
+        self.refresh()
+
+    def show_mask(self, mask: Edit | None) -> None:
+        self._mask = mask
+        self.refresh()
 
     def refresh(self) -> None:
         document, pointer = self.document, self.toolbox.pointer
@@ -80,11 +90,14 @@ class PlanView(ImageView):
             return  # the cores are better spent on the picture
         (west, east), (south, north) = self.box.viewRange()
         box = np.array([[west, south, -np.inf], [east, north, np.inf]])
-        pixel = max((east - west) / self.width() / self.devicePixelRatioF(), math.sqrt((east - west) * (north - south) / MOST_PIXELS))
+        pixel = max(
+            (east - west) / self.width() / self.devicePixelRatioF(),
+            math.sqrt((east - west) * (north - south) / MOST_PIXELS),
+        )
         if clip := self.toolbox.view_box:
             box = box.clip(*document.cloud.frame.to_local(clip))
-        area = _Area(document.cloud, tuple(box.ravel()), pixel, GROUND_CEILING if self.ground_only else np.inf)
-        self.worker.submit((area, document.shown_edits, self.mask_edit))
+        area = _Area(document.cloud, tuple(box.ravel()), pixel, self._ceiling)
+        self.worker.submit((area, document.shown_edits, self._mask))
 
     def _show_plan(self, result: tuple[Plan, np.ndarray, np.ndarray]) -> None:
         plan, reflectance, pixels = result

@@ -61,7 +61,7 @@ _LINES = (
 
 
 class PointPainter:
-    """Points gather in an off-screen picture. Positions go to the graphics card once; recolouring sends colours only."""
+    """Points gather in an off-screen picture. Positions go to the graphics card once; later only colours do."""
 
     def __init__(self) -> None:
         self._points, self._eye_dome, self._lines = (gloo.Program(*code) for code in (_POINTS, _EYE_DOME, _LINES))

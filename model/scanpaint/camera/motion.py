@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation, Slerp
 
 from scanpaint.camera.camera import Camera
+from scanpaint.camera.lens import Lens
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.ground_level import on_ground
 
@@ -30,8 +31,8 @@ def moved(camera: Camera, cloud: Cloud, right: float, forward: float, up: float,
     return Camera.from_angles(FREE_VIEW, cloud.frame.to_file(end), roll, pitch, yaw, camera.lens)
 
 
-def drive_through(cameras: Sequence[Camera], count: int) -> Iterator[Camera]:
-    """`count` cameras on a path through two or more, with the lens of the first."""
+def drive_through(cameras: Sequence[Camera], lens: Lens, count: int) -> Iterator[Camera]:
+    """`count` cameras on a path through two or more."""
     steps = np.linspace(0, len(cameras) - 1, count)
     stations = np.arange(len(cameras))
     rotations = Slerp(stations, Rotation.from_matrix([camera.rotation for camera in cameras]))(steps).as_matrix()
@@ -39,4 +40,4 @@ def drive_through(cameras: Sequence[Camera], count: int) -> Iterator[Camera]:
     for number, (step, rotation) in enumerate(zip(steps, rotations, strict=True)):
         camera_to_world = np.eye(4)
         camera_to_world[:3] = np.column_stack([rotation, [np.interp(step, stations, axis) for axis in positions.T]])
-        yield Camera(f"drive-{number}", camera_to_world, cameras[0].lens)
+        yield Camera(f"drive-{number}", camera_to_world, lens)

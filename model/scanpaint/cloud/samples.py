@@ -44,7 +44,9 @@ class Samples:
     def only(self, sample: int) -> Samples:
         arrays = self.position, self.reflectance, self.height, self.scatter, self.flatness
         position, reflectance, height, scatter, flatness = (values[..., [sample]] for values in arrays)
-        return Samples(self.frame, position, reflectance, height, scatter, flatness, lambda: self.classification[[sample]])
+        return Samples(
+            self.frame, position, reflectance, height, scatter, flatness, lambda: self.classification[[sample]]
+        )
 
     @cached_property
     def run_bounds(self) -> np.ndarray:

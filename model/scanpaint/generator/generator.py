@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from scanpaint.devices import choose_device
+from scanpaint.devices import choose_device, has_fast_bfloat16
 from scanpaint.edits import Edit, apply_edits
 from scanpaint.generator.inputs import fixed_noise, geometry_channels, network_input
 from scanpaint.generator.model_file import DEFAULT_MODEL, ModelCard, Network, read_model
@@ -30,6 +30,10 @@ class Generator:
         _fold_normalisation(network.eval().requires_grad_(False))
         self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.card, self.device = card, device
+        self._is_halved = has_fast_bfloat16(device)
+        for layer in network.modules() if self._is_halved else ():
+            if isinstance(layer, nn.Conv2d):  # once, not at every call
+                layer.bfloat16()
 
     def render(self, raster: Raster, month: float | str = DEFAULT, edits: Sequence[Edit] = ()) -> np.ndarray:
         """H×W×3 uint8."""
@@ -46,14 +50,19 @@ class Generator:
         planes = geometry[None], reflectance[None, None], fixed_noise(*reflectance.shape, self.device)
         x = network_input(*(plane[..., rows, columns].to(self.device) for plane in planes))
         padding = (0, -x.shape[3] % STRIDE, 0, -x.shape[2] % STRIDE)
-        x = x.contiguous(memory_format=torch.channels_last)
-        return self.network.encode(F.pad(x, padding, mode="replicate") if any(padding) else x)
+        x = x.to(torch.bfloat16 if self._is_halved else x.dtype, memory_format=torch.channels_last)
+        with self._precision():
+            return self.network.encode(F.pad(x, padding, mode="replicate") if any(padding) else x)
 
     @torch.inference_mode()
     def decode(self, features: list[Tensor], season: float) -> np.ndarray:
         """uint8 RGB, with the padding that `encode` added at the bottom and right."""
-        picture = self.network.decode(features, torch.tensor([season], device=self.device))[0]
+        with self._precision():
+            picture = self.network.decode(features, torch.tensor([season], device=self.device))[0]
         return picture.mul_(255).add_(0.5).clamp_(0, 255).byte().permute(1, 2, 0).contiguous().cpu().numpy()
+
+    def _precision(self) -> torch.autocast:
+        return torch.autocast("cpu", torch.bfloat16, enabled=self._is_halved)
 
 
 def load_generator(model: str | Path = DEFAULT_MODEL, device: str | torch.device | None = None) -> Generator:

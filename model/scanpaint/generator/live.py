@@ -49,7 +49,9 @@ class LiveView:
         if not changed.any():
             return picture
         rows, columns = window = _around(changed, _CONTEXT, STRIDE)
-        patch = self.generator.decode(self.generator.encode(self._geometry, self._as_image(reflectance), window), season)
+        patch = self.generator.decode(
+            self.generator.encode(self._geometry, self._as_image(reflectance), window), season
+        )
         repainted = _around(changed[window], _REPAINTED, 1)
         picture = picture.copy()
         picture[rows, columns][repainted] = patch[repainted]

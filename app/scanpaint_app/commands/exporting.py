@@ -1,0 +1,147 @@
+"""Delivering: the coloured cloud, pictures, videos and the edits."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from scanpaint.camera.motion import drive_through
+from scanpaint.colourize.export import export_cloud
+from scanpaint.edits import write_edits
+from scanpaint.errors import ScanpaintError
+from scanpaint.generator.shots import Shot, render_shots
+from scanpaint.months import wrap
+from scanpaint.pictures import month_sheet, write_png, write_video
+from scanpaint.progress import Progress
+from scanpaint_app.commands.importing import EDITS_SUFFIX
+from scanpaint_app.commands.saving import suggested_name
+from scanpaint_app.dialogs.export import CloudExportDialog, Film, PictureExportDialog, VideoExportDialog
+from scanpaint_app.dialogs.prompts import choose_target, file_kind, show
+from scanpaint_app.dialogs.year_sheet import YearSheet
+from scanpaint_app.document import Document
+from scanpaint_app.jobs import Jobs, Kind
+from scanpaint_app.whole_colours import Made, WholeColours
+
+FRAMES_A_SECOND = 25
+SHEET_PIXELS = 330_000
+"""Of each month."""
+
+
+class Exporting(QObject):
+    reported = Signal(list)
+
+    def __init__(self, window: QWidget, document: Document, jobs: Jobs, whole: WholeColours) -> None:
+        super().__init__(window)
+        self._window, self._document, self._jobs, self._whole = window, document, jobs, whole
+        document.opened.connect(lambda: jobs.cancel(Kind.COLOURIZE, Kind.SHEET))
+
+    def colourize_all(self) -> None:
+        self._jobs.run(Kind.COLOURIZE, self._whole.work(), lambda made: self._report_colours("Coloured", made))
+
+    def cloud(self) -> None:
+        document, dialog = self._document, CloudExportDialog(self._window, self._document)
+
+        def start() -> None:
+            ticked = {
+                "add_viewpoints": dialog.add_viewpoints,
+                "from_photos": dialog.from_photos,
+                "clips_export": dialog.clips,
+            }
+            document.set(**{field: box.isChecked() for field, box in ticked.items() if box.isEnabled()})
+            colour, target, box = self._whole.work(), dialog.target, document.project.export_box
+            replace_intensity = dialog.replace_intensity.isChecked()
+
+            def work(progress: Progress) -> tuple[str, Made]:
+                recipe, colours = made = colour(progress)
+                written = export_cloud(
+                    recipe.cloud,
+                    colours,
+                    target,
+                    edits=recipe.edits,
+                    provenance=recipe.generator.provenance(recipe.month),
+                    box=box,
+                    replace_intensity=replace_intensity,
+                    progress=progress,
+                )
+                return f"Exported {written[0] if len(written) == 1 else f'{len(written)} files'}", made
+
+            self._jobs.cancel(Kind.COLOURIZE)
+            self._jobs.run(Kind.EXPORT, work, lambda result: self._report_colours(*result))
+
+        dialog.accepted.connect(start)
+        show(dialog)
+
+    def picture(self) -> None:
+        document, dialog = self._document, PictureExportDialog(self._window, self._document)
+
+        def start() -> None:
+            pictures = self._pictures([(replace(document.camera, lens=dialog.lens), document.project.month)])
+            target, provenance = dialog.target, document.provenance
+            self._write(target, lambda progress: write_png(target, next(pictures(progress)), provenance))
+
+        dialog.accepted.connect(start)
+        show(dialog)
+
+    def video(self) -> None:
+        document, dialog = self._document, VideoExportDialog(self._window, self._document)
+
+        def start() -> None:
+            count, lens, month = round(dialog.seconds.value() * FRAMES_A_SECOND), dialog.lens, document.project.month
+            if dialog.film.value is Film.YEAR:
+                camera = replace(document.camera, lens=lens)
+                shots = [(camera, wrap(month + 12 * number / count)) for number in range(count)]
+            else:
+                stations = document.cameras if dialog.film.value is Film.DRIVE else document.project.viewpoints
+                shots = [(camera, month) for camera in drive_through(stations, lens, count)]
+            pictures, target, provenance = self._pictures(shots), dialog.target, document.provenance
+            self._write(target, lambda progress: write_video(target, pictures(progress), provenance, FRAMES_A_SECOND))
+
+        dialog.accepted.connect(start)
+        show(dialog)
+
+    def year_sheet(self) -> None:
+        document = self._document
+        camera = replace(document.camera, lens=document.camera.lens.within(SHEET_PIXELS))
+        pictures, provenance = self._pictures([(camera, float(month)) for month in range(1, 13)]), document.provenance
+
+        def open_sheet(year: list[np.ndarray]) -> None:
+            def write(target: Path) -> None:
+                write_png(target, month_sheet(year), provenance)
+
+            sheet = YearSheet(self._window, year)
+            sheet.month_chosen.connect(lambda month: document.set(month=month))
+            sheet.save_wanted.connect(lambda: self._ask_and_write(sheet, "Picture", "-year", ".png", write))
+            show(sheet)
+
+        self._jobs.run(Kind.SHEET, lambda progress: list(pictures(progress)), open_sheet)
+
+    def edits(self) -> None:
+        edits, crs = self._document.project.edits, self._document.cloud.frame.crs
+        self._ask_and_write(self._window, "Edits", "-edits", EDITS_SUFFIX, lambda path: write_edits(path, edits, crs))
+
+    def _pictures(self, shots: list[Shot]) -> Callable[[Progress], Iterator[np.ndarray]]:
+        cloud, generator, edits = self._document.cloud, self._document.generator, self._document.project.edits
+        return lambda progress: render_shots(cloud, generator, shots, edits, progress)
+
+    def _ask_and_write(
+        self, parent: QWidget, what: str, ending: str, suffix: str, write: Callable[[Path], None]
+    ) -> None:
+        def checked(target: Path) -> None:
+            if target.suffix.lower() != suffix:  # a slip in the file dialog must not replace the survey
+                raise ScanpaintError(f"{target}: give a name that ends in {suffix}")
+            write(target)
+
+        kind, suggested = file_kind(what, [suffix]), suggested_name(self._document, ending + suffix)
+        choose_target(
+            parent, f"Export {what.lower()}", kind, suggested, lambda path: self._write(path, lambda _: checked(path))
+        )
+
+    def _write(self, target: Path, work: Callable[[Progress], None]) -> None:
+        self._jobs.run(Kind.EXPORT, work, lambda _: self.reported.emit([f"Exported {target}"]))
+
+    def _report_colours(self, what: str, made: Made) -> None:
+        self._whole.keep(made)
+        self.reported.emit([f"{what}. Points: {made[1].summary()}.", *made[1].notices])

@@ -1,0 +1,78 @@
+"""Adding poses, edits or a model to the open job."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from scanpaint.camera.read import POSE_SUFFIXES, AmbiguousPoses, PoseOptions, load_cameras
+from scanpaint.edits import Edit, read_edits
+from scanpaint.edits.placing import in_cloud_coordinates
+from scanpaint.errors import ScanpaintError
+from scanpaint.generator import load_generator
+from scanpaint_app.dialogs.import_poses import ImportPosesDialog
+from scanpaint_app.dialogs.prompts import choose_files, file_kind, show, tell
+from scanpaint_app.document import Document
+from scanpaint_app.jobs import Jobs, Kind
+
+EDITS_SUFFIX, MODEL_SUFFIX = ".geojson", ".safetensors"
+
+
+class Importing:
+    def __init__(self, window: QWidget, document: Document, jobs: Jobs) -> None:
+        self._window, self._document, self._jobs = window, document, jobs
+        document.opened.connect(lambda: jobs.cancel(Kind.POSES, Kind.EDITS, Kind.MODEL))
+
+    def choose_poses(self) -> None:
+        self._choose("Poses", POSE_SUFFIXES, self.poses)
+
+    def choose_edits(self) -> None:
+        self._choose("Edits", [EDITS_SUFFIX, ".json"], self.edits)
+
+    def choose_model(self) -> None:
+        self._choose("Model", [MODEL_SUFFIX], self.model)
+
+    def poses(self, path: Path) -> None:
+        cloud, options, notices = self._document.cloud, PoseOptions(), list[str]()
+        self._jobs.run(
+            Kind.POSES,
+            lambda _: load_cameras(path, cloud, options, notify=notices.append),
+            lambda cameras: self._document.use_poses(path, options, cameras, notices),
+            lambda error: self.complain_of_poses(error, path, options),
+        )
+
+    def adjust_poses(self) -> None:
+        project = self._document.project
+        if project.poses:
+            self._ask_about_poses(project.poses, project.pose_options)
+        else:
+            self.choose_poses()
+
+    def complain_of_poses(self, error: ScanpaintError, path: Path, options: PoseOptions) -> None:
+        if isinstance(error, AmbiguousPoses):
+            self._ask_about_poses(path, options)
+        else:
+            tell(self._window, "The poses were not opened", str(error))
+
+    def edits(self, path: Path) -> None:
+        frame = self._document.cloud.frame
+
+        def read(_: object) -> list[Edit]:
+            if not (edits := read_edits(path)):
+                raise ScanpaintError(f"{path}: it holds no edits")
+            return [in_cloud_coordinates(edit, frame) for edit in edits]
+
+        self._jobs.run(Kind.EDITS, read, lambda edits: self._document.add(*edits))
+
+    def model(self, model: Path | str) -> None:
+        """A file, or a shipped name."""
+        name = str(model.resolve()) if isinstance(model, Path) else model
+        self._jobs.run(Kind.MODEL, lambda _: load_generator(name), lambda made: self._document.use_model(name, made))
+
+    def _choose(self, what: str, suffixes: Sequence[str], then: Callable[[Path], object]) -> None:
+        choose_files(self._window, f"Open {what.lower()}", [file_kind(what, suffixes)], lambda paths: then(paths[0]))
+
+    def _ask_about_poses(self, path: Path, options: PoseOptions) -> None:
+        dialog = ImportPosesDialog(path, self._document.cloud, options, self._window)
+        dialog.accepted.connect(lambda: self._document.use_poses(path, dialog.options, dialog.cameras, []))
+        show(dialog)

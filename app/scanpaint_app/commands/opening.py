@@ -1,0 +1,149 @@
+"""Opening a job: a cloud, a project, the demo street, or work that a crash left behind."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from scanpaint.camera.read import POSE_SUFFIXES
+from scanpaint.cloud.read import CLOUD_SUFFIXES
+from scanpaint.errors import ScanpaintError
+from scanpaint.project import SUFFIX, Project, read_project
+from scanpaint_app.autosave import Autosave, Slot, abandoned_work
+from scanpaint_app.commands.importing import EDITS_SUFFIX, MODEL_SUFFIX, Importing
+from scanpaint_app.commands.saving import Saving
+from scanpaint_app.demo import demo_project
+from scanpaint_app.dialogs.cloud_options import CloudOptionsDialog
+from scanpaint_app.dialogs.prompts import ask, choose_files, choose_folder, file_kind, show
+from scanpaint_app.dialogs.relink import relink
+from scanpaint_app.document import Document
+from scanpaint_app.jobs import Jobs, Kind
+from scanpaint_app.loading import Loaded, load
+from scanpaint_app.recent import remember
+
+
+class Opening:
+    def __init__(
+        self, window: QWidget, document: Document, jobs: Jobs, saving: Saving, importing: Importing, autosave: Autosave
+    ) -> None:
+        self._window, self._document, self._jobs = window, document, jobs
+        self._saving, self._importing, self._autosave = saving, importing, autosave
+
+    def start(self, files: Sequence[Path], poses: Path | None) -> None:
+        def as_asked() -> None:
+            if files:
+                self.open(files, poses)
+            else:
+                self.open_demo()
+
+        if slot := abandoned_work():
+            answers = {
+                "Recover": lambda: self._recover(slot),
+                "Discard": lambda: (slot.remove(), as_asked()),  # type: ignore[func-returns-value]
+                "Ask next time": as_asked,
+            }
+            ask(self._window, "Unsaved work", "scanpaint was not closed properly. Recover the unsaved work?", answers)
+        else:
+            as_asked()
+
+    def open(self, files: Sequence[Path], poses: Path | None = None) -> None:
+        """A project, or a cloud in one or more files."""
+        files, poses = [path.resolve() for path in files], poses and poses.resolve()
+        if files[0].suffix.lower() == SUFFIX:
+            self._open_project(files[0], poses)
+        else:
+            self._load(Project(tuple(files), poses), None, Project())
+
+    def open_dropped(self, files: Sequence[Path]) -> None:
+        """Each file is known by its suffix. A table can be a cloud or poses, and beside a cloud is taken for poses."""
+        first, suffix = files[0], files[0].suffix.lower()
+        poses = [path for path in files if path.suffix.lower() in POSE_SUFFIXES]
+        others = [path for path in files if path not in poses]
+        imports = {EDITS_SUFFIX: self._importing.edits, MODEL_SUFFIX: self._importing.model}
+        if suffix in imports and self._document.is_open:
+            imports[suffix](first)
+        elif others:
+            self.open(others, next(iter(poses), None))
+        elif len(files) > 1 or not self._document.is_open:
+            clouds = [path for path in files if path.suffix.lower() in CLOUD_SUFFIXES]
+            self.open(clouds or files, next((path for path in files if clouds and path not in clouds), None))
+        elif suffix in CLOUD_SUFFIXES:
+            answers = {
+                "Poses": lambda: self._importing.poses(first),
+                "A cloud": lambda: self.open(files),
+                "Cancel": None,
+            }
+            ask(self._window, "Open", f"What does {first.name} hold?", answers)
+        else:
+            self._importing.poses(first)
+
+    def open_demo(self) -> None:
+        self._jobs.run(Kind.OPEN, demo_project, lambda project: self._load(project, None, Project()))
+
+    def choose(self) -> None:
+        kinds = [file_kind("Clouds and projects", [*CLOUD_SUFFIXES, SUFFIX])]
+        choose_files(self._window, "Open a cloud, its tiles or a project", kinds, self.open, several=True)
+
+    def choose_folder(self) -> None:
+        choose_folder(self._window, "Open a folder of tiles", self.open)
+
+    def read_differently(self) -> None:
+        """The same job goes on, so there is no unsaved work to ask about."""
+        document = self._document
+        dialog = CloudOptionsDialog(document.project.cloud_options, self._window)
+
+        def read_again() -> None:
+            project = replace(document.project, cloud_options=dialog.options)
+
+            def go_on(loaded: Loaded) -> None:
+                current = replace(document.project, cloud_options=project.cloud_options)
+                self._use(replace(loaded, project=current), document.path, document.saved)
+
+            self._jobs.run(Kind.OPEN, lambda progress: load(project, progress), go_on)
+
+        dialog.accepted.connect(read_again)
+        show(dialog)
+
+    def _open_project(self, path: Path, poses: Path | None) -> None:
+        def find_files(saved: Project) -> None:
+            project = replace(saved, poses=poses, view=None) if poses else saved
+            relink(self._window, project, lambda relinked: self._load(relinked, path, saved))
+
+        self._jobs.run(Kind.OPEN, lambda _: read_project(path), find_files)
+
+    def _recover(self, slot: Slot) -> None:
+        def find_files(found: tuple[Project, Path | None]) -> None:
+            relink(self._window, found[0], lambda relinked: self._load(relinked, found[1], Project(), slot))
+
+        self._jobs.run(Kind.OPEN, lambda _: (read_project(slot.copy), slot.origin), find_files)
+
+    def _load(self, project: Project, path: Path | None, saved: Project, recovered: Slot | None = None) -> None:
+        """What is open stays, and can be worked on, until the new job has loaded and unsaved work is dealt with."""
+
+        def use(loaded: Loaded) -> None:
+            if recovered:
+                self._autosave.take_over(recovered)
+            self._use(loaded, path, saved)
+            remember(path or project.clouds[0])
+
+        def change_options() -> None:
+            dialog = CloudOptionsDialog(project.cloud_options, self._window)
+            dialog.accepted.connect(
+                lambda: self._load(replace(project, cloud_options=dialog.options), path, saved, recovered)
+            )
+            show(dialog)
+
+        def complain(error: ScanpaintError) -> None:
+            ask(self._window, "It was not opened", str(error), {"Reading options…": change_options, "Close": None})
+
+        def once_safe(loaded: Loaded) -> None:
+            self._saving.once_safe(lambda: use(loaded))
+
+        self._jobs.run(Kind.OPEN, lambda progress: load(project, progress), once_safe, complain)
+
+    def _use(self, loaded: Loaded, path: Path | None, saved: Project) -> None:
+        project = loaded.project
+        self._document.open(loaded, path, saved)
+        if loaded.poses_error and project.poses:
+            self._importing.complain_of_poses(loaded.poses_error, project.poses, project.pose_options)

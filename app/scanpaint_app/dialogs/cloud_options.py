@@ -1,0 +1,41 @@
+"""What the user knows about a cloud that its file does not say."""
+
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from scanpaint.cloud.options import CloudOptions, IntensityScale, Unit
+from scanpaint.errors import naming
+from scanpaint_app.dialogs.form_dialog import FormDialog
+from scanpaint_app.widgets import Choice
+
+_AS_STATED = "As the file says"
+
+
+class CloudOptionsDialog(FormDialog):
+    def __init__(self, options: CloudOptions, parent: QWidget) -> None:
+        units = {_AS_STATED: None} | {unit.value: unit for unit in Unit}
+        scales = {_AS_STATED: None, "Linear": IntensityScale.LINEAR, "Decibels": IntensityScale.DECIBELS}
+        self.options = options
+        self.choices = {"units": Choice(units), "vertical_units": Choice(units), "intensity_scale": Choice(scales)}
+        examples = {"crs": "EPSG:25832", "intensity": "Reflectance", "columns": "x,y,z,intensity"}
+        self.texts = {
+            field: QLineEdit(getattr(options, field) or "", placeholderText=f"{_AS_STATED}, or such as {example}")
+            for field, example in examples.items()
+        }
+        for field, choice in self.choices.items():
+            choice.show_value(getattr(options, field))
+        rows = {
+            "Units (--units)": self.choices["units"],
+            "Heights (--vertical-units)": self.choices["vertical_units"],
+            "Coordinate system (--crs)": self.texts["crs"],
+            "Intensity from (--intensity)": self.texts["intensity"],
+            "Its scale (--intensity-scale)": self.choices["intensity_scale"],
+            "Columns of text (--columns)": self.texts["columns"],
+        }
+        super().__init__(parent, "Reading options", "Read again", rows)
+
+    def submit(self) -> None:
+        chosen = {field: choice.value for field, choice in self.choices.items()}
+        typed = {field: text.text().strip() or None for field, text in self.texts.items()}
+        with naming("Reading options"):
+            self.options = CloudOptions(**chosen, **typed)
+        self.accept()

@@ -1,0 +1,122 @@
+"""The dialogs for a coloured cloud, a picture and a video."""
+
+from collections.abc import Mapping
+from enum import Enum
+from pathlib import Path
+
+from PySide6.QtWidgets import QCheckBox, QLayout, QLineEdit, QWidget
+
+from scanpaint.camera import Lens
+from scanpaint.camera.lens import MAX_SIDE
+from scanpaint.colourize.export import EXPORT_SUFFIXES, check_target
+from scanpaint.errors import ScanpaintError, naming
+from scanpaint.months import describe_month
+from scanpaint_app.commands.saving import suggested_name
+from scanpaint_app.dialogs.form_dialog import FormDialog
+from scanpaint_app.dialogs.prompts import ask, choose_target, file_kind
+from scanpaint_app.document import Document
+from scanpaint_app.widgets import STRETCH, Choice, Label, Number, button, column, row
+
+
+class ExportDialog(FormDialog):
+    suffixes: tuple[str, ...]
+
+    def __init__(self, parent: QWidget, document: Document, title: str, rows: Mapping[str, QWidget | QLayout]) -> None:
+        self.document, card = document, document.generator.card
+        self._suggested = suggested_name(
+            document, f"-{describe_month(document.project.month).split()[1].lower()}{self.suffixes[0]}"
+        )
+        self.file = QLineEdit(str(self._suggested))
+        self.licence = Label(f"{card.name}: {card.licence}", wrap=True)
+        browse = button("Browse…", "Choose the file", self._browse)
+        super().__init__(
+            parent, title, "Export", {"File": row(self.file, browse), **rows, "Model licence": self.licence}
+        )
+
+    @property
+    def target(self) -> Path:
+        """A name with no folder goes beside the project, and one with no suffix gets the usual one."""
+        path = self._suggested.parent / Path(self.file.text().strip()).expanduser()
+        return path if path.suffix or path.is_dir() else path.with_suffix(self.suffixes[0])
+
+    def outputs(self) -> list[Path]:
+        if self.target.suffix.lower() not in self.suffixes:
+            raise ScanpaintError(f"{self.target}: give a name that ends in {' or '.join(self.suffixes)}")
+        return [self.target]
+
+    def submit(self) -> None:
+        with naming(self.file.text()):
+            existing = [path.name for path in self.outputs() if path.exists()]
+        if existing:
+            ask(self, "Replace", f"Replace {', '.join(existing[:5])}?", {"Replace": self.accept, "Cancel": None})
+        else:
+            self.accept()
+
+    def _browse(self) -> None:
+        kind = file_kind("Files", self.suffixes)
+        choose_target(
+            self, self.windowTitle(), kind, self.target, lambda path: self.file.setText(str(path)), confirm=False
+        )
+
+
+class CloudExportDialog(ExportDialog):
+    suffixes = EXPORT_SUFFIXES
+
+    def __init__(self, parent: QWidget, document: Document) -> None:
+        project, cameras = document.project, document.cameras
+        self.add_viewpoints = QCheckBox("Add viewpoints for what the poses miss", checked=project.add_viewpoints)
+        self.from_photos = QCheckBox("Use real photos where they see a point", checked=project.from_photos)
+        self.clips = QCheckBox("Only those inside the clip box", checked=project.export_box is not None)
+        self.replace_intensity = QCheckBox("Replace the measured intensity with the painted one")
+        self.add_viewpoints.setEnabled(bool(cameras))
+        self.from_photos.setEnabled(project.from_photos or any(camera.photo for camera in cameras))
+        self.clips.setEnabled(project.clip_box is not None)
+        views = f"{len(cameras)} poses" if cameras else "viewpoints placed automatically"
+        colour = Label(f"Generated for {describe_month(project.month)}, from {views}")
+        rows = {
+            "Colour": column(colour, self.add_viewpoints, self.from_photos),
+            "Points": column(self.clips, self.replace_intensity),
+        }
+        super().__init__(parent, document, "Export the coloured cloud", rows)
+
+    def outputs(self) -> list[Path]:
+        return check_target(self.document.cloud.paths, self.target)
+
+
+class PictureExportDialog(ExportDialog):
+    suffixes: tuple[str, ...] = (".png",)
+
+    def __init__(self, parent: QWidget, document: Document, title: str = "Export the picture", **rows: QWidget) -> None:
+        lens = document.camera.lens
+        self.columns, self.rows = Number(16, MAX_SIDE, 100, " px", 0), Number(16, MAX_SIDE, 100, " px", 0)
+        self.columns.show_value(lens.width)
+        self.rows.show_value(lens.height)
+        self.columns.picked.connect(lambda width: self.rows.show_value(round(width * lens.height / lens.width)))
+        super().__init__(parent, document, title, {"Size": row(self.columns, Label("×"), self.rows, STRETCH), **rows})
+        for number in (self.columns, self.rows):
+            number.setMinimumWidth(90)
+
+    @property
+    def lens(self) -> Lens:
+        return self.document.camera.lens.resized(round(self.columns.value()), round(self.rows.value()))
+
+    def outputs(self) -> list[Path]:
+        self.lens  # noqa: B018 - refuses a size past the limit
+        return super().outputs()
+
+
+class Film(Enum):
+    YEAR = "The year going round"
+    DRIVE = "A drive along the poses"
+    TOUR = "A tour of the saved viewpoints"
+
+
+class VideoExportDialog(PictureExportDialog):
+    suffixes = (".mp4",)
+
+    def __init__(self, parent: QWidget, document: Document) -> None:
+        possible = True, len(document.cameras) > 1, len(document.project.viewpoints) > 1
+        self.film = Choice({film.value: film for film, is_possible in zip(Film, possible, strict=True) if is_possible})
+        self.seconds = Number(0.2, 3600, 1, " s", 1)
+        self.seconds.show_value(8)
+        super().__init__(parent, document, "Export a video", Shows=self.film, Length=self.seconds)

@@ -1,0 +1,77 @@
+"""Questions and messages. None blocks: what follows an answer is passed in, so the event loop never nests."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
+
+from scanpaint_app.places import settings
+
+
+def show(dialog: QDialog) -> None:
+    dialog.finished.connect(dialog.deleteLater)
+    dialog.open()
+
+
+def tell(parent: QWidget, title: str, text: str, icon: QMessageBox.Icon = QMessageBox.Icon.Warning) -> None:
+    show(_box(parent, title, text, icon))
+
+
+def ask(parent: QWidget, title: str, text: str, answers: Mapping[str, Callable[[], object] | None]) -> None:
+    """The first answer is the default, and Esc gives the last."""
+    box = _box(parent, title, text, QMessageBox.Icon.Question)
+    buttons = {box.addButton(answer, QMessageBox.ButtonRole.ActionRole): then for answer, then in answers.items()}
+    first, *_, last = buttons
+    box.setDefaultButton(first)
+    box.setEscapeButton(last)
+    box.finished.connect(lambda: (buttons.get(box.clickedButton()) or (lambda: None))())  # type: ignore[call-overload]
+    show(box)
+
+
+def file_kind(name: str, suffixes: Iterable[str]) -> str:
+    return f"{name} ({' '.join(f'*{suffix}' for suffix in suffixes)})"
+
+
+def choose_files(
+    parent: QWidget, title: str, kinds: list[str], then: Callable[[list[Path]], object], *, several: bool = False
+) -> None:
+    dialog = _file_dialog(parent, title, [*kinds, "All files (*)"], then)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFiles if several else QFileDialog.FileMode.ExistingFile)
+    show(dialog)
+
+
+def choose_folder(parent: QWidget, title: str, then: Callable[[list[Path]], object]) -> None:
+    dialog = _file_dialog(parent, title, [], then)
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    show(dialog)
+
+
+def choose_target(
+    parent: QWidget, title: str, kind: str, suggested: Path, then: Callable[[Path], object], *, confirm: bool = True
+) -> None:
+    dialog = _file_dialog(parent, title, [kind], lambda paths: then(paths[0]))
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setOption(QFileDialog.Option.DontConfirmOverwrite, not confirm)
+    dialog.setDefaultSuffix(suggested.suffix)
+    dialog.selectFile(str(suggested))
+    show(dialog)
+
+
+def _box(parent: QWidget, title: str, text: str, icon: QMessageBox.Icon) -> QMessageBox:
+    box = QMessageBox(icon, title, text, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    return box
+
+
+def _file_dialog(parent: QWidget, title: str, kinds: list[str], then: Callable[[list[Path]], object]) -> QFileDialog:
+    dialog = QFileDialog(parent, title, str(settings().value("folder", str(Path.cwd()))))
+    dialog.setNameFilters(kinds)
+
+    def chosen() -> None:
+        paths = [Path(name) for name in dialog.selectedFiles()]
+        settings().setValue("folder", str(paths[0].parent))
+        then(paths)
+
+    dialog.accepted.connect(chosen)
+    return dialog

@@ -1,0 +1,43 @@
+"""Finding a project's files after they have moved."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from scanpaint.generator.model_file import shipped_models
+from scanpaint.project import Project
+from scanpaint_app.dialogs.prompts import ask, choose_files, choose_folder
+
+
+def relink(parent: QWidget, project: Project, then: Callable[[Project], object]) -> None:
+    """Asks for one missing file at a time. Others that moved with it are found without asking."""
+    model = None if project.model in shipped_models() else Path(project.model)
+    missing = next((path for path in (*project.clouds, project.poses, model) if path and not path.exists()), None)
+    if missing is None:
+        then(project)
+        return
+
+    def found(chosen: list[Path]) -> None:
+        def moved(path: Path) -> Path:
+            if path == missing:
+                return chosen[0]
+            same_way = chosen[0].parent / os.path.relpath(path, missing.parent) if path.drive == missing.drive else path
+            return same_way.resolve() if same_way.exists() and not path.exists() else path
+
+        files = {"clouds": tuple(map(moved, project.clouds)), "poses": project.poses and moved(project.poses)}
+        relink(parent, replace(project, **files, model=str(moved(model)) if model else project.model), then)  # type: ignore[arg-type]
+
+    def locate() -> None:
+        if missing.suffix:
+            choose_files(parent, f"Locate {missing.name}", [], found)
+        else:
+            choose_folder(parent, f"Locate {missing.name}", found)
+
+    answers: dict[str, Callable[[], object] | None] = {"Locate…": locate}
+    if missing not in project.clouds:
+        without = replace(project, model=Project.model) if missing == model else replace(project, poses=None)
+        answers["Go on without it"] = lambda: relink(parent, without, then)
+    ask(parent, "A file has moved", f"The project needs {missing}, which is not there.", answers | {"Cancel": None})

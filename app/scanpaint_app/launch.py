@@ -1,0 +1,75 @@
+"""Starting the app."""
+
+import gc
+import logging
+import signal
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QObject, QTimer
+from PySide6.QtGui import QIcon, QSurfaceFormat
+from PySide6.QtWidgets import QApplication
+
+import scanpaint_assets
+from scanpaint_app.dialogs.prompts import tell
+from scanpaint_app.places import log_file
+from scanpaint_app.window import Window
+
+
+def launch(files: list[Path], poses: Path | None) -> int:
+    """Runs until the window is closed, and gives the exit status."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C; the autosave keeps the work
+    application = start_application()
+    window = Window()
+    window.show()
+    _log_faults(window)
+    with ThreadPoolExecutor(1) as thread:
+        library = thread.submit(import_module, "scanpaint.colourize")  # torch and numba take seconds
+        library.add_done_callback(lambda _: QTimer.singleShot(0, application, application.exit))
+        application.exec()
+    library.result()
+    if not window.isVisible():
+        return 0
+    from scanpaint_app.workbench import Workbench
+
+    Workbench(window).start(files, poses)
+    collect_garbage_here(window)
+    return application.exec()
+
+
+def start_application() -> QApplication:
+    surface = QSurfaceFormat()
+    surface.setRenderableType(QSurfaceFormat.RenderableType.OpenGL)  # VisPy cannot use the OpenGL ES that Wayland gives
+    QSurfaceFormat.setDefaultFormat(surface)
+    application = QApplication(["scanpaint"])
+    application.setStyle("Fusion")
+    application.setDesktopFileName("scanpaint")
+    application.setWindowIcon(QIcon(str(scanpaint_assets.ICON)))
+    return application
+
+
+def collect_garbage_here(owner: QObject) -> None:
+    """Python collects on whichever thread happens to allocate, and a Qt object must die on its own thread."""
+    gc.disable()
+    gc.freeze()  # a pass over torch's objects would stall the window
+    timer = QTimer(owner, interval=2000)
+    timer.timeout.connect(gc.collect)
+    timer.start()
+
+
+def _log_faults(window: Window) -> None:
+    to_file = RotatingFileHandler(log_file(), maxBytes=1 << 20, backupCount=1, encoding="utf-8")
+    logging.basicConfig(format="%(asctime)s %(message)s", handlers=[to_file, logging.StreamHandler()])
+    told: set[str] = set()
+
+    def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        logging.error("Unexpected fault", exc_info=(kind, error, trace))
+        if (message := f"{kind.__name__}: {error}") not in told:
+            told.add(message)
+            tell(window, "Something went wrong", f"{message}\n\nThe details are in {log_file()}.")
+
+    sys.excepthook = report

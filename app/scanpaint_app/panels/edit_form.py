@@ -1,0 +1,76 @@
+"""The fields of an edit, or of the template that a tool makes its edits from."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QLayout, QWidget
+
+from scanpaint.edits import Action, Edit, Pattern, Shape, Target
+from scanpaint_app.document import Document
+from scanpaint_app.panels.class_picker import ClassPicker
+from scanpaint_app.tools.toolbox import LEAST_WIDTH, MOST_WIDTH
+from scanpaint_app.widgets import Choice, Number, SliderNumber, form, row
+
+TARGETS = {"Anything": Target.ANYTHING, "Ground": Target.GROUND, "Vegetation": Target.VEGETATION}
+_ACTIONS = {"Set": Action.SET, "Raise": Action.RAISE, "Lower": Action.LOWER, "Restore": Action.RESTORE}
+
+
+class EditForm(QWidget):
+    edited = Signal(object)
+    """A dictionary of the fields that the user has changed."""
+
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self.preset = Choice({}, "Sets the fields below")
+        self.inputs: dict[str, Any] = {
+            "action": Choice(_ACTIONS, "What is done to the reflectance"),
+            "width": SliderNumber(Number(LEAST_WIDTH, MOST_WIDTH, 0.05, " m"), power=3, top=12),
+            "reflectance": SliderNumber(Number(0, 1, 0.05)),
+            "softness": SliderNumber(Number(0, 1, 0.05)),
+            "dash": Number(0.05, 100, 0.5, " m"),
+            "gap": Number(0.05, 100, 0.5, " m"),
+            "on": Choice(TARGETS, "By class, or by the scan's shape where it has none"),
+            "classes": ClassPicker(document),
+        }
+        self.curved = QCheckBox("Curve through the vertices")
+        self._rows: dict[str, tuple[str, QWidget | QLayout]] = {
+            "preset": ("Preset", self.preset),
+            "action": ("Action", self.inputs["action"]),
+            "width": ("Width", self.inputs["width"]),
+            "dashes": ("Dash, gap", row(self.inputs["dash"], self.inputs["gap"])),
+            "curved": ("", self.curved),
+            "reflectance": ("Reflectance", self.inputs["reflectance"]),
+            "softness": ("Softness", self.inputs["softness"]),
+            "on": ("Limit to", self.inputs["on"]),
+            "classes": ("Classes", self.inputs["classes"]),
+        }
+        self._form = form(dict(self._rows.values()))
+        self.setLayout(self._form)
+        self._presets: Mapping[str, Mapping[str, Any]] = {}
+        self.preset.picked.connect(lambda name: self.edited.emit({"name": name, **self._presets[name]}))
+        self.curved.clicked.connect(lambda curved: self.edited.emit({"curved": curved}))
+        for field, widget in self.inputs.items():
+            widget.picked.connect(lambda value, field=field: self.edited.emit({field: value}))
+
+    def show_edit(self, edit: Edit, fields: Collection[str], presets: Mapping[str, Mapping[str, Any]]) -> None:
+        if presets is not self._presets:
+            self._presets = presets
+            self.preset.offer({name: name for name in presets})
+        self.preset.show_value(edit.name)
+        self.curved.setChecked(edit.curved)
+        for field, widget in self.inputs.items():
+            widget.show_value(getattr(edit, field))
+        idle = {
+            "preset": not presets,
+            "dashes": edit.pattern not in (Pattern.DASHED, Pattern.ZEBRA),
+            "reflectance": edit.action == Action.RESTORE,
+        }
+        for number, field in enumerate(self._rows):
+            self._form.setRowVisible(number, field in (*fields, "preset") and not idle.get(field))
+
+
+def fields_of(edit: Edit) -> tuple[str, ...]:
+    """Those that mean something for its shape."""
+    line = ("width", "softness") if edit.pattern == Pattern.STROKE else ("width", "dashes", "curved")
+    return "action", "reflectance", "on", "classes", *(line if edit.shape == Shape.LINE else ())

@@ -1,0 +1,100 @@
+"""The month slider, under the views."""
+
+import time
+
+from PySide6.QtCore import QRectF, QSignalBlocker, Qt, QTimer
+from PySide6.QtGui import QColor, QLinearGradient, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QAbstractSlider, QWidget
+
+from scanpaint.months import FIRST, LAST, NAMES, describe_month, wrap
+from scanpaint_app.document import TAPPED_MS, Document
+from scanpaint_app.theme import ACCENT
+from scanpaint_app.widgets import Label, icon_button, row
+
+STEPS = 100
+"""To a month."""
+MONTHS_A_SECOND = 1.0
+_MARGIN = 10
+_SEASONS = {0: "#a9c3de", 0.17: "#a9c3de", 0.3: "#a6d46b", 0.54: "#3f9a52", 0.79: "#dd9333", 0.93: "#a9c3de"}
+
+
+class MonthSlider(QAbstractSlider):
+    """A press jumps to the month under the mouse, which a stock slider would not."""
+
+    def __init__(self) -> None:
+        super().__init__(orientation=Qt.Orientation.Horizontal, accessibleName="Month", toolTip="Month (Left, Right)")
+        self.setRange(round(FIRST * STEPS), round(LAST * STEPS))
+        self.setSingleStep(STEPS // 10)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setMinimumSize(360, 38)
+
+    def x_of(self, month: float) -> float:
+        return _MARGIN + (month - FIRST) / 12 * (self.width() - 2 * _MARGIN)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            self.setSliderDown(True)
+            self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self.isSliderDown():
+            self.setValue(round(STEPS * (FIRST + 12 * (event.position().x() - _MARGIN) / (self.width() - 2 * _MARGIN))))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self.setSliderDown(False)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        month, left, right = self.value() / STEPS, self.x_of(FIRST), self.x_of(LAST)
+        year = QLinearGradient(left, 0, right, 0)
+        year.setStops([(place, QColor(colour)) for place, colour in _SEASONS.items()])
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setOpacity(1 if self.isEnabled() else 0.4)
+            for number, name in enumerate(NAMES, 1):
+                cell = QRectF(self.x_of(number - 0.5), 8, (right - left) / 12, 6)
+                painter.fillRect(cell.adjusted(0.5, 0, -0.5, 0), year)
+                is_current = abs(month - number) <= 0.5
+                painter.setPen((self.palette().text() if is_current else self.palette().placeholderText()).color())
+                painter.drawText(cell.adjusted(0, 12, 0, 24), Qt.AlignmentFlag.AlignCenter, name[:3])
+            painter.setPen(QPen(QColor(ACCENT), 3))
+            painter.setBrush(QColor("white"))
+            painter.drawEllipse(QRectF(self.x_of(month) - 7, 4, 14, 14))
+
+
+class MonthBar(QWidget):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self.document = document
+        self.slider, self._name = MonthSlider(), Label(role="title")
+        self.play = icon_button("play", "Play the year (Y)")
+        self._name.setFixedWidth(self.fontMetrics().horizontalAdvance("early September") + 24)
+        self.setLayout(row(self.play, self._name, self.slider, margin=4))
+        self._timer, self._ticked = QTimer(self, interval=33), 0.0
+        self._timer.timeout.connect(self._tick)
+        self.play.toggled.connect(self._play)
+        self.slider.valueChanged.connect(lambda value: self._go_to(value / STEPS))
+        self.slider.sliderPressed.connect(lambda: self.play.setChecked(False))
+        self.slider.sliderReleased.connect(document.settle)
+        document.opened.connect(lambda: self.play.setChecked(False))
+        document.changed.connect(self._show)
+
+    def step(self, months: float) -> None:
+        self._go_to(round(wrap(self.document.project.month + months), 2))
+
+    def _go_to(self, month: float) -> None:
+        self.document.hurry(TAPPED_MS)
+        self.document.set(month=month)
+
+    def _play(self, is_playing: bool) -> None:
+        self._ticked = time.monotonic()
+        (self._timer.start if is_playing else self._timer.stop)()
+
+    def _tick(self) -> None:
+        before, self._ticked = self._ticked, time.monotonic()
+        self.step((self._ticked - before) * MONTHS_A_SECOND)
+
+    def _show(self) -> None:
+        month = self.document.project.month
+        self._name.setText(describe_month(month))
+        with QSignalBlocker(self.slider):
+            self.slider.setValue(round(month * STEPS))

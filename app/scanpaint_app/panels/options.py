@@ -1,0 +1,60 @@
+"""The settings of the tool in hand, or of the edit that is selected."""
+
+from typing import Any
+
+from PySide6.QtWidgets import QWidget
+
+from scanpaint.edits import Edit, Pattern
+from scanpaint_app.document import TAPPED_MS
+from scanpaint_app.panels.edit_form import EditForm, fields_of
+from scanpaint_app.tools.select import Select
+from scanpaint_app.tools.shapes import Marking
+from scanpaint_app.tools.tool import EditTool
+from scanpaint_app.tools.toolbox import Toolbox
+from scanpaint_app.widgets import STRETCH, Label, column
+
+_NO_PRESETS: dict[str, Any] = {}
+
+
+class OptionsPanel(QWidget):
+    def __init__(self, toolbox: Toolbox) -> None:
+        super().__init__()
+        self.toolbox, self.document = toolbox, toolbox.document
+        self.form, self._title, self._hint = (
+            EditForm(self.document),
+            Label(role="title", wrap=True),
+            Label(role="dim", wrap=True),
+        )
+        self.setLayout(column(self._title, self.form, self._hint, STRETCH, margin=8))
+        self._shown: object = None
+        self.form.edited.connect(self._change)
+        toolbox.changed.connect(self._show)
+        self.document.changed.connect(self._show)
+        self._show()
+
+    @property
+    def _selected(self) -> Edit | None:
+        return self.document.selected_edit if isinstance(self.toolbox.current, Select) else None
+
+    def _show(self) -> None:
+        tool = self.toolbox.current
+        edit = tool.template if isinstance(tool, EditTool) else self._selected
+        if (tool, edit) == self._shown:
+            return
+        self._shown = tool, edit
+        self._title.setText((self._selected and self._selected.name) or tool.title)
+        self._hint.setText(tool.hint)
+        if isinstance(tool, EditTool):
+            self.form.show_edit(tool.template, tool.fields, tool.presets)
+        elif edit:
+            self.form.show_edit(
+                edit, fields_of(edit), _NO_PRESETS if edit.pattern == Pattern.STROKE else Marking.presets
+            )
+        self.form.setVisible(edit is not None)
+
+    def _change(self, fields: dict[str, Any]) -> None:
+        if edit := self._selected:
+            self.document.hurry(TAPPED_MS)
+            self.document.swap(edit, edit.changed(**fields), f"Change {edit.name}", (self.document.selected, *fields))
+        elif isinstance(tool := self.toolbox.current, EditTool):
+            self.toolbox.set_template(tool.template.changed(**fields))

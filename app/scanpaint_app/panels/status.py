@@ -1,0 +1,51 @@
+"""The status bar: what is under the mouse, running jobs, and the device."""
+
+import numpy as np
+from PySide6.QtWidgets import QSizePolicy, QStatusBar
+
+from scanpaint.devices import describe_device
+from scanpaint_app.classes import class_name
+from scanpaint_app.jobs import Jobs
+from scanpaint_app.panels.coordinates import decimals_in
+from scanpaint_app.tools.tool import Pointer
+from scanpaint_app.tools.toolbox import Toolbox
+from scanpaint_app.widgets import Label
+
+MESSAGE_MS = 5000
+
+
+class Status(QStatusBar):
+    def __init__(self, toolbox: Toolbox, jobs: Jobs) -> None:
+        super().__init__(sizeGripEnabled=False)
+        self.toolbox, self.document = toolbox, toolbox.document
+        self.readout, self.summary = Label(), Label(role="dim")
+        self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.setContentsMargins(6, 0, 6, 0)
+        self.setMinimumHeight(30)
+        self.addWidget(self.readout, 1)
+        self.addPermanentWidget(jobs)
+        self.addPermanentWidget(self.summary)
+        toolbox.pointed.connect(lambda: self.readout.setText(_describe(toolbox.pointer) if toolbox.pointer else ""))
+        jobs.cancelled.connect(lambda kind: self.say(f"{kind} was cancelled."))
+        self.document.opened.connect(self._summarise)
+
+    def say(self, message: str) -> None:
+        self.showMessage(message, MESSAGE_MS)
+
+    def _summarise(self) -> None:
+        cloud, device = self.document.cloud, describe_device(self.document.generator.device)
+        crs = cloud.frame.crs.name[:40] if cloud.frame.crs else "no CRS"
+        self.summary.setText(f"{len(cloud):,} points  ·  {crs}  ·  {device}")
+
+
+def _describe(pointer: Pointer) -> str:
+    if (pick := pointer.pick()) is None:
+        return ""
+    cloud, camera = pointer.surface.cloud, pointer.surface.camera
+    position = zip("XYZ", cloud.frame.to_file(pick.position), decimals_in(cloud.frame), strict=True)
+    parts = ["  ".join(f"{axis} {value:.{decimals}f}" for axis, value, decimals in position)]
+    if camera:
+        parts.append(f"{np.linalg.norm(pick.position - cloud.frame.to_local(camera.position)):.2f} m away")
+    parts.append(f"class {class_name(int(cloud.classification[pick.point]))}")
+    parts += f"intensity {cloud.intensity[pick.point]:g}", f"reflectance {pointer.reflectance[pick.sample]:.2f}"
+    return "  ·  ".join(parts)

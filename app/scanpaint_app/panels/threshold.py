@@ -1,0 +1,142 @@
+"""Thresholding: a range on the histogram, with a live mask in the views."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pyqtgraph
+from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtWidgets import QWidget
+
+from scanpaint.cloud import Cloud
+from scanpaint.cloud.samples import Samples
+from scanpaint.edits import PAPER_THRESHOLD, Edit
+from scanpaint.edits.apply import touched_by
+from scanpaint.edits.replay import Replay
+from scanpaint_app.document import TAPPED_MS
+from scanpaint_app.panels.class_picker import ClassPicker
+from scanpaint_app.panels.edit_form import TARGETS
+from scanpaint_app.theme import CANVAS
+from scanpaint_app.tools.shapes import Region
+from scanpaint_app.tools.toolbox import Toolbox
+from scanpaint_app.widgets import Choice, Label, Number, button, column, form, row
+from scanpaint_app.worker import Worker
+
+COUNTED_POINTS = 200_000
+_BINS = np.linspace(0, 1, 65)
+_START = Edit(name="Threshold", reflectance=0.3, between=(0.6, 1.0))
+
+
+class ThresholdPanel(QWidget):
+    mask_changed = Signal(object)
+    """The edit whose reach the views should tint, or None."""
+
+    def __init__(self, toolbox: Toolbox) -> None:
+        super().__init__()
+        self.toolbox, self.document = toolbox, toolbox.document
+        self.rule, self._is_in_sight = _START, False
+        self.plot, self._bars, self.range = _histogram()
+        self.low, self.high, self.value = (Number(0, 1, 0.01) for _ in range(3))
+        self.on, self.classes = Choice(TARGETS), ClassPicker(self.document)
+        self.region = button("", "Limit the threshold to an area (T)", self._toggle_region)
+        self.apply = button("Apply range", "Give the tinted points the value above", self._apply)
+        self.paper = button("Paper's rule", "0.5 wherever there is a return, under the other edits", self._apply_paper)
+        self.count = Label(role="dim")
+        fields = {"Range": row(self.low, self.high), "Set to": self.value, "Limit to": row(self.on, self.region)}
+        buttons = row(self.paper, self.apply)
+        self.setLayout(column(self.plot, self.count, form(fields | {"Classes": self.classes}), buttons, margin=8))
+        self.worker = Worker(_count, self)
+        self.worker.done.connect(self._show_counts)
+        self.range.sigRegionChanged.connect(self._drag_range)
+        for end in (self.low, self.high):
+            end.picked.connect(lambda: self._change(between=sorted([self.low.value(), self.high.value()])))
+        for field, widget in (("reflectance", self.value), ("on", self.on), ("classes", self.classes)):
+            widget.picked.connect(lambda value, field=field: self._change(**{field: value}))
+        toolbox.region_drawn.connect(self._limit_to)
+        self.document.opened.connect(lambda: self._change(**dict(_START)))
+        self.document.changed.connect(self._recount)
+        self._change()
+
+    def set_in_sight(self, is_in_sight: bool) -> None:
+        self._is_in_sight = is_in_sight
+        self._change()
+
+    def _limited(self, rule: Edit) -> Edit:
+        return rule.changed(box=self.toolbox.edit_box)
+
+    def _change(self, **fields: Any) -> None:
+        self.rule = rule = self.rule.changed(**fields)
+        assert rule.between
+        with QSignalBlocker(self.range):
+            self.range.setRegion(rule.between)
+        shown = *rule.between, rule.reflectance, rule.on, rule.classes
+        for widget, value in zip((self.low, self.high, self.value, self.on, self.classes), shown, strict=True):
+            widget.show_value(value)  # type: ignore[attr-defined]
+        self.region.setText("Clear region" if rule.parts else "Draw region")
+        self.mask_changed.emit(self._limited(rule) if self._is_in_sight else None)
+        self._recount()
+
+    def _drag_range(self) -> None:
+        self.document.hurry(TAPPED_MS)
+        self._change(between=np.round(self.range.getRegion(), 2).tolist())
+
+    def _toggle_region(self) -> None:
+        if self.rule.parts:
+            self._limit_to(Edit())
+        else:
+            self.toolbox.choose(Region)
+
+    def _limit_to(self, area: Edit) -> None:
+        self._change(**area.model_dump(include={"shape", "parts", "seen_from", "depth"}))
+
+    def _apply(self) -> None:
+        name = "Threshold {:.2f} to {:.2f}".format(*self.rule.between or ())
+        self.document.add(self._limited(self.rule).changed(name=name))
+
+    def _apply_paper(self) -> None:
+        """First in the list, as --threshold is, so that it does not wipe out what has been painted."""
+        rule = self._limited(self.rule).changed(
+            **PAPER_THRESHOLD.model_dump(include={"name", "reflectance", "between"})
+        )
+        self.document.commit(rule.name, edits=(rule, *self.document.project.edits))
+
+    def _recount(self) -> None:
+        if self._is_in_sight and self.document.is_open:
+            self.worker.submit((self.document.cloud, self.document.project.edits, self._limited(self.rule)))
+
+    def _show_counts(self, counts: tuple[np.ndarray, float]) -> None:
+        histogram, share = counts
+        self._bars.setData(_BINS, np.log1p(histogram) / max(np.log1p(histogram.max()), 1))
+        self.count.setText(f"About {share * len(self.document.cloud):,.0f} points in range ({share:.1%})")
+
+
+def _histogram() -> tuple[pyqtgraph.PlotWidget, pyqtgraph.PlotCurveItem, pyqtgraph.LinearRegionItem]:
+    plot = pyqtgraph.PlotWidget(background=CANVAS, enableMenu=False)
+    plot.setToolTip("Points by reflectance, on a logarithmic scale. Drag the range or its ends.")
+    plot.setMinimumSize(100, 80)
+    plot.setMouseEnabled(False, False)
+    plot.hideButtons()
+    plot.hideAxis("left")
+    plot.setRange(xRange=(0, 1), yRange=(0, 1), padding=0.04)
+    bars = pyqtgraph.PlotCurveItem([0, 1], [0], stepMode="center", fillLevel=0, brush="#7d8798", pen=None)
+    chosen = pyqtgraph.LinearRegionItem(bounds=(0, 1), brush="#ff782850", hoverBrush="#ff782870")
+    for line in chosen.lines:
+        line.setPen("#ff7828", width=2)
+    plot.addItem(bars)
+    plot.addItem(chosen)
+    return plot, bars, chosen
+
+
+@lru_cache(1)
+def _even_sample(cloud: Cloud) -> Replay:
+    return Replay(Samples.of_points(cloud, slice(None, None, len(cloud) // COUNTED_POINTS + 1)))
+
+
+def _count(request: tuple[Cloud, tuple[Edit, ...], Edit]) -> tuple[np.ndarray, float]:
+    """The histogram of what the rule is limited to, and the share of the cloud that it touches."""
+    cloud, edits, rule = request
+    replay = _even_sample(cloud)
+    reflectance = replay(edits)
+    within_limits = touched_by(rule.changed(between=None), replay.samples, reflectance)[0]
+    touched = touched_by(rule, replay.samples, reflectance)[0]
+    return np.histogram(reflectance[within_limits], _BINS)[0], len(touched) / len(reflectance)

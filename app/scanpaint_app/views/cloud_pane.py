@@ -1,0 +1,79 @@
+"""The 3D view with its controls, kept in step with the generated picture."""
+
+import html
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
+
+from scanpaint.cloud import Cloud
+from scanpaint_app.classes import CLASS_COLOURS, class_name
+from scanpaint_app.preview import Preview
+from scanpaint_app.tools.toolbox import Toolbox
+from scanpaint_app.views.cloud_colours import MOST_POINTS, SOURCE_COLOURS, CloudColourer, ColourBy, Colouring
+from scanpaint_app.views.cloud_view import CloudView
+from scanpaint_app.views.pane import Pane
+from scanpaint_app.whole_colours import WholeColours
+from scanpaint_app.widgets import Choice, Label, Number, column, icon_button
+from scanpaint_app.worker import Worker
+
+FOCUS_GRID = 25.0
+"""Metres that the pivot moves before a large cloud is thinned anew."""
+
+
+class CloudPane(Pane):
+    def __init__(self, toolbox: Toolbox, preview: Preview, whole: WholeColours) -> None:
+        self.view = view = CloudView(toolbox, lambda: preview.is_settled)
+        self.colour_by = Choice({by.value: by for by in ColourBy}, "What the points' colours show")
+        self.point_size, self.eye_dome = Number(1, 12, 1, " px", 0), icon_button("box-shadow", "Eye-dome lighting")
+        self.point_size.setToolTip("Point size")
+        self.point_size.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self.point_size.show_value(view.point_size)
+        self.eye_dome.setChecked(view.eye_dome)
+        self.legend = QLabel(objectName="legend", textFormat=Qt.TextFormat.RichText, wordWrap=True, visible=False)
+        body = QWidget()
+        body.setLayout(column(view, self.legend, spacing=0))
+        body.layout().setStretchFactor(view, 1)  # type: ignore[union-attr]
+        follow = icon_button("camera-outline", "Follow the camera", view.follow_camera)
+        fit = icon_button("fit-to-screen-outline", "Fit the cloud", view.fit)
+        super().__init__("3D", body, self.colour_by, self.point_size, self.eye_dome, follow, fit)
+        self.document, self._preview, self._whole = toolbox.document, preview, whole
+        self.worker = Worker(CloudColourer(), self)
+        self.worker.done.connect(self._show_points)
+        for signal in (preview.rendered, whole.changed, view.pivot_moved, self.colour_by.picked):
+            signal.connect(self._recolour)
+        for signal in (self.point_size.picked, self.eye_dome.toggled):
+            signal.connect(lambda: view.set_look(self.point_size.value(), self.eye_dome.isChecked()))
+
+    def _recolour(self) -> None:
+        """From final frames only: while the mouse is down, the cores belong to the picture."""
+        frame, document = self._preview.frame, self.document
+        if frame is None or frame.request.is_draft or frame.request.cloud is not document.cloud:
+            return
+        focus = (self.view.orbit.pivot / FOCUS_GRID).round() * FOCUS_GRID * (len(document.cloud) > MOST_POINTS)
+        is_current = self._whole.current is not None
+        self.worker.submit(Colouring(frame, tuple(focus), self.colour_by.value, self._whole.shown, is_current))
+        self.legend.setText(self._legend())
+        self.legend.setVisible(bool(self.legend.text()))
+
+    def _legend(self) -> str:
+        by = self.colour_by.value
+        if by is ColourBy.ORIGINAL and self.document.cloud.rgb is None:
+            return "This cloud has no colour of its own, so its reflectance is shown."
+        keys = {
+            ColourBy.SOURCE: list(SOURCE_COLOURS.values()),
+            ColourBy.CLASS: [(class_name(code), CLASS_COLOURS[code]) for code in self.document.classes[:12]],
+        }.get(by, [])
+        swatch = '<span style="color: rgb({1}, {2}, {3})">■</span>&nbsp;{0}'
+        return "&emsp;".join(swatch.format(html.escape(name), *colour) for name, colour in keys)
+
+    def _show_points(self, result: tuple[Cloud, np.ndarray, np.ndarray]) -> None:
+        cloud, positions, colours = result
+        if cloud is self.document.cloud:
+            self.view.show_points(positions, colours)
+
+
+def pane_without_opengl() -> Pane:
+    notice = Label("The 3D view needs OpenGL 2.1, which does not work here. All else does.", role="notice", wrap=True)
+    notice.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    return Pane("3D", notice)

@@ -1,0 +1,82 @@
+"""The four views: the scan beside the generated picture, and the plan beside the 3D cloud."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSplitter
+
+from scanpaint.months import NAMES
+from scanpaint_app.frames import Rival
+from scanpaint_app.preview import Preview
+from scanpaint_app.tools.toolbox import Toolbox
+from scanpaint_app.views.camera_views import PictureView, ScanView
+from scanpaint_app.views.cloud_pane import CloudPane, pane_without_opengl
+from scanpaint_app.views.cloud_view import has_opengl
+from scanpaint_app.views.pane import Pane
+from scanpaint_app.views.plan_view import PlanView
+from scanpaint_app.whole_colours import WholeColours
+from scanpaint_app.widgets import Choice, icon_button
+
+
+class Workspace(QSplitter):
+    def __init__(self, toolbox: Toolbox, preview: Preview, whole: WholeColours) -> None:
+        super().__init__(Qt.Orientation.Vertical, objectName="workspace", childrenCollapsible=False)
+        self._preview = preview
+        self.scan, self.picture, self.plan = ScanView(toolbox), PictureView(toolbox), PlanView(toolbox)
+        self.cloud = CloudPane(toolbox, preview, whole) if has_opengl() else None
+        self.channel = Choice({"Reflectance": False, "Distance": True}, "Which of the network's inputs is shown")
+        self.rival = Choice({"No wipe": None} | {one.value: one for one in Rival}, "Compare, left of a line (\\)")
+        self.rival_month = Choice({name: float(number) for number, name in enumerate(NAMES, 1)}, "The other month")
+        self.ground_only = Choice({"Everything": False, "Ground only": True}, "Ground only looks under the trees")
+        centre = icon_button("camera-outline", "Go to the camera", self.plan.centre_on_camera)
+        self.panes = (
+            Pane("Scan", self.scan, self.channel),
+            Pane("Generated picture", self.picture, self.rival_month, self.rival),
+            Pane(
+                "Plan", self.plan, self.ground_only, centre, icon_button("fit-to-screen-outline", "Fit", self.plan.fit)
+            ),
+            self.cloud or pane_without_opengl(),
+        )
+        self._rows = [QSplitter(objectName=name, childrenCollapsible=False) for name in ("top row", "bottom row")]
+        for number, pane in enumerate(self.panes):
+            self._rows[number // 2].addWidget(pane)
+            pane.maximise.toggled.connect(self._show_panes)
+        for splitter in self._rows:
+            self.addWidget(splitter)
+            splitter.setSizes([1000, 1000])
+        self.setSizes([800, 1000])
+        self.channel.picked.connect(lambda shows: preview.set(shows_distance=shows))
+        self.rival.picked.connect(lambda rival: preview.set(rival=rival))
+        self.rival_month.picked.connect(lambda month: preview.set(rival_month=month))
+        self.ground_only.picked.connect(self.plan.show_ground_only)
+        preview.changed.connect(self._show_options)
+        for view in (self.scan, self.picture):
+            preview.rendered.connect(view.show_frame)
+        self.scan.moved.connect(self.picture.look_at)
+        self.picture.moved.connect(self.scan.look_at)
+        self._show_options()
+
+    def fit(self) -> None:
+        """The view under the mouse; otherwise the two pictures."""
+        if self.plan.underMouse():
+            self.plan.fit()
+        elif self.cloud and self.cloud.underMouse():
+            self.cloud.view.fit()
+        else:
+            self.scan.fit()
+            self.picture.fit()
+
+    def toggle_before_and_after(self) -> None:
+        self._preview.set(rival=None if self._preview.rival else Rival.UNEDITED)
+
+    def _show_options(self) -> None:
+        preview = self._preview
+        self.rival.show_value(preview.rival)
+        self.rival_month.show_value(preview.rival_month)
+        self.rival_month.setVisible(preview.rival is Rival.MONTH)
+        self.plan.show_mask(preview.mask)
+
+    def _show_panes(self) -> None:
+        alone = next((pane for pane in self.panes if pane.maximise.isChecked()), None)
+        for pane in self.panes:
+            pane.setVisible(alone in (None, pane))
+        for splitter in self._rows:
+            splitter.setVisible(alone is None or alone.parent() is splitter)

@@ -1,0 +1,128 @@
+"""Everything in the window, put together."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtGui import QCloseEvent
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from scanpaint_app.autosave import Autosave
+from scanpaint_app.commands.exporting import Exporting
+from scanpaint_app.commands.importing import Importing
+from scanpaint_app.commands.opening import Opening
+from scanpaint_app.commands.saving import Saving
+from scanpaint_app.dialogs.prompts import ask, tell
+from scanpaint_app.docks import Docks
+from scanpaint_app.document import Document
+from scanpaint_app.jobs import Jobs, Kind
+from scanpaint_app.menus import Menus
+from scanpaint_app.panels.banner import Banner
+from scanpaint_app.panels.month_bar import MonthBar
+from scanpaint_app.panels.status import Status
+from scanpaint_app.places import settings
+from scanpaint_app.preview import Preview
+from scanpaint_app.toolbars import Toolbars
+from scanpaint_app.tools.toolbox import Toolbox
+from scanpaint_app.views.workspace import Workspace
+from scanpaint_app.whole_colours import WholeColours
+from scanpaint_app.widgets import Label, column
+from scanpaint_app.window import Window
+from scanpaint_app.worker import Worker
+
+FIRST_HINT = (
+    "Drag on the road to paint a marking, move the slider below to change the month, then export. "
+    "To work on your own scan, drop its cloud and poses on this window."
+)
+
+
+class Workbench(QObject):
+    def __init__(self, window: Window) -> None:
+        super().__init__(window)
+        self.window = window
+        self.document = document = Document(self)
+        self.toolbox, self.preview, self.whole = Toolbox(document), Preview(document), WholeColours(document)
+        self.jobs, self.autosave = Jobs(), Autosave(document)
+        self.saving, self.importing = Saving(window, document), Importing(window, document, self.jobs)
+        self.opening = Opening(window, document, self.jobs, self.saving, self.importing, self.autosave)
+        self.exporting = Exporting(window, document, self.jobs, self.whole)
+        self.banner, self.month_bar, self.status = Banner(), MonthBar(document), Status(self.toolbox, self.jobs)
+        self.workspace = Workspace(self.toolbox, self.preview, self.whole)
+        self.docks = Docks(window, self.toolbox, self.preview)
+        self.menus = Menus(self)
+        self.toolbars = Toolbars(window, self.menus, document, self.importing)
+        self._lay_out()
+        self._workers: list[Worker] = window.findChildren(Worker)
+        self._may_close = False
+
+        window.dropped.connect(self.opening.open_dropped)
+        window.closing.connect(self._close)
+        document.opened.connect(self._show_job)
+        document.changed.connect(self._show_title)
+        for source in (document.noticed, self.exporting.reported):
+            source.connect(lambda lines: self.banner.say(*lines))
+        for worker in self._workers:
+            worker.failed.connect(self.banner.say)
+        self.jobs.failed.connect(lambda kind, message: tell(window, f"{kind} failed", message))
+
+    def start(self, files: Sequence[Path], poses: Path | None) -> None:
+        self.opening.start(files, poses)
+
+    @property
+    def is_idle(self) -> bool:
+        """Every view shows the document as it is now."""
+        is_drawn = self.workspace.cloud is None or self.workspace.cloud.view.is_idle
+        is_working = self.jobs.running or self.document.is_draft or not all(w.is_idle for w in self._workers)
+        return is_drawn and not is_working
+
+    def _lay_out(self) -> None:
+        empty = Label("Drop a point cloud here, or choose File > Open.", role="notice")
+        empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._pages, centre = QStackedWidget(), QWidget()
+        self._pages.addWidget(empty)
+        self._pages.addWidget(self.workspace)
+        centre.setLayout(column(self.banner, self._pages, self.month_bar, spacing=0))
+        self.window.setCentralWidget(centre)
+        self.window.setStatusBar(self.status)
+        self.docks.restore()
+        self._enable(False)
+
+    def _enable(self, is_open: bool) -> None:
+        for part in (self.month_bar, self.docks, self.menus, self.toolbars):
+            part.setEnabled(is_open)
+
+    def _show_job(self) -> None:
+        self._pages.setCurrentWidget(self.workspace)
+        self._enable(True)
+        self.workspace.picture.setFocus()
+
+    def _show_title(self) -> None:
+        if self.document.is_open:
+            self.window.setWindowTitle(f"{self.document.name}{' •' * self.document.has_unsaved_work} – scanpaint")
+            if not settings().value("hinted", False, bool):
+                settings().setValue("hinted", True)
+                self.banner.say(FIRST_HINT, *self.banner.lines)
+
+    def _close(self, event: QCloseEvent) -> None:
+        def close() -> None:
+            self._may_close = True
+            self.window.close()
+
+        is_exporting = any(job.kind == Kind.EXPORT for job in self.jobs.running)
+        if self._may_close or not (is_exporting or self.document.has_unsaved_work):
+            self._stop()
+            return
+        event.ignore()
+        if is_exporting:
+            answers = {"Stop it and close": lambda: self.saving.once_safe(close), "Keep exporting": None}
+            ask(self.window, "Close", "An export is still running.", answers)
+        else:
+            self.saving.once_safe(close)
+
+    def _stop(self) -> None:
+        self.docks.remember()
+        self.month_bar.play.setChecked(False)
+        self.jobs.stop()
+        for worker in self._workers:
+            worker.stop()
+        self.autosave.stop()

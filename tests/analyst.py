@@ -1,0 +1,199 @@
+"""Works the real window as a person does. Events go to the window, so only what is on top and enabled gets them."""
+
+import time
+
+import numpy as np
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit, QMenu, QMessageBox, QTabBar
+
+from scanpaint.cloud.ground_level import on_ground
+from scanpaint_app.window import Window
+from scanpaint_app.workbench import Workbench
+
+LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
+PLAIN = Qt.KeyboardModifier.NoModifier
+
+
+def wait_until(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while QApplication.processEvents() or not condition():
+        assert time.monotonic() < deadline, "the window never got there"
+        time.sleep(0.001)  # QTest.qWait would keep the GIL from the workers
+
+
+class Analyst:
+    def __init__(self, size=(1366, 768)):
+        self.window = Window()
+        self.window.setGeometry(0, 0, *size)
+        self.window.show()
+        self.bench = Workbench(self.window)
+        self.document, self.views, self.docks = self.bench.document, self.bench.workspace, self.bench.docks
+
+    def start(self, *files, poses=None):
+        self.bench.start(files, poses)
+        return self.wait()
+
+    def wait(self):
+        wait_until(lambda: self.bench.is_idle)
+        return self
+
+    def leave(self):
+        while dialog := self.dialog:
+            dialog.reject()
+        self.window.close()
+        if self.dialog:
+            self.answer("Stop it and close" if "export" in self.message else "Discard")
+        if self.dialog:
+            self.answer("Discard")
+        assert not self.window.isVisible()
+        self.window.deleteLater()
+
+    # What can be seen
+
+    @property
+    def dialog(self):
+        return QApplication.activeModalWidget()
+
+    @property
+    def message(self):
+        return self.dialog.text() if isinstance(self.dialog, QMessageBox) else ""
+
+    @property
+    def edits(self):
+        return self.document.project.edits
+
+    @property
+    def frame(self):
+        return self.wait().bench.preview.frame
+
+    @property
+    def picture(self):
+        return self.wait().views.picture.image.image.astype(float)
+
+    def screenshot(self, path):
+        self.wait()
+        QApplication.processEvents()
+        area = (self.window.frameGeometry() | self.dialog.frameGeometry()) if self.dialog else self.window.geometry()
+        self.window.screen().grabWindow(0, *area.getRect()).save(str(path))
+
+    def road(self, right, ahead):
+        """The local position on the ground so many metres from the camera."""
+        camera, cloud = self.document.camera, self.document.cloud
+        return on_ground(cloud, cloud.frame.to_local(camera.position) + camera.rotation @ [right, 0, -ahead])[0]
+
+    def place_of(self, position, view):
+        """Where a local position shows in a 2D view."""
+        self.wait()
+        return QPointF(*view.to_widget(view.surface.to_image(np.array([position])))[0]).toPoint()
+
+    # The mouse
+
+    def press(self, widget, at, button=LEFT, modifier=PLAIN):
+        self.move(widget, at)
+        QTest.mousePress(widget.window().windowHandle(), button, modifier, widget.mapTo(widget.window(), at))
+
+    def move(self, widget, at):
+        QTest.mouseMove(widget.window().windowHandle(), widget.mapTo(widget.window(), at))
+
+    def release(self, widget, at, button=LEFT, modifier=PLAIN):
+        QTest.mouseRelease(widget.window().windowHandle(), button, modifier, widget.mapTo(widget.window(), at))
+
+    def click(self, widget, at=None, button=LEFT):
+        assert widget.isVisible()
+        at = at or QPoint(min(8, widget.width() // 2), widget.height() // 2)
+        self.press(widget, at, button)
+        self.release(widget, at, button)
+
+    def double_click(self, widget, at):
+        self.move(widget, at)
+        QTest.mouseDClick(widget.window().windowHandle(), LEFT, PLAIN, widget.mapTo(widget.window(), at))
+
+    def drag(self, widget, *places, button=LEFT, modifier=PLAIN, steps=4):
+        self.press(widget, places[0], button, modifier)
+        for start, end in zip(places, places[1:], strict=False):
+            for step in range(1, steps + 1):
+                self.move(widget, start + (end - start) * (step / steps))
+        self.release(widget, places[-1], button, modifier)
+
+    def wheel(self, widget, at, notches, modifier=PLAIN):
+        place = QPointF(widget.mapTo(widget.window(), at))
+        QTest.wheelEvent(widget.window().windowHandle(), place, QPoint(0, 120 * notches), QPoint(), modifier)
+
+    def stroke(self, view, *positions, **how):
+        self.drag(view, *(self.place_of(position, view) for position in positions), **how)
+
+    def click_on(self, view, *positions):
+        for place in [self.place_of(position, view) for position in positions]:
+            self.click(view, place)
+
+    def slide_to(self, month):
+        slider = self.bench.month_bar.slider
+        self.drag(slider, *(QPoint(round(slider.x_of(m)), 11) for m in (self.document.project.month, month)))
+
+    # The keyboard
+
+    def keys(self, *keys):
+        for key in keys:
+            front = QApplication.activePopupWidget() or self.dialog or self.window
+            if not isinstance(front, QMenu) and not front.isActiveWindow() and not QApplication.activePopupWidget():
+                front.activateWindow()  # there is no window manager to do it
+                wait_until(front.isActiveWindow)
+            chord = QKeySequence(key)[0]
+            QTest.keyClick(front.windowHandle(), chord.key(), chord.keyboardModifiers())
+
+    def type(self, field, text, then="Return"):
+        self.click(field, field.rect().center())
+        self.keys("Ctrl+A")
+        QTest.keyClicks(field, str(text))
+        self.keys(then)
+
+    # Controls
+
+    def choose(self, choice, text):
+        self.click(choice)
+        items = choice.view()
+        wait_until(items.isVisible)
+        QTest.keyClick(items, Qt.Key.Key_Home)
+        for _ in range(choice.findText(text)):
+            QTest.keyClick(items, Qt.Key.Key_Down)
+        assert items.currentIndex().data() == text
+        QTest.keyClick(items, Qt.Key.Key_Return)
+
+    def pick_from(self, menu, text):
+        wait_until(menu.isVisible)
+        (action,) = (action for action in menu.actions() if text in action.text())
+        assert action.isEnabled()
+        menu.setActiveAction(action)
+        QTest.keyClick(menu, Qt.Key.Key_Return)
+
+    def menu(self, title, text):
+        bar = self.window.menuBar()
+        (action,) = (action for action in bar.actions() if action.text() == f"&{title}")
+        self.click(bar, bar.actionGeometry(action).center())
+        self.pick_from(action.menu(), text)
+
+    def show_panel(self, title):
+        for bar in filter(QTabBar.isVisible, self.window.findChildren(QTabBar)):
+            for tab in range(bar.count()):
+                if bar.tabText(tab) == title:
+                    self.click(bar, bar.tabRect(tab).center())
+        self.wait()
+
+    def answer(self, text):
+        wait_until(lambda: self.dialog)
+        (button,) = (b for b in self.dialog.findChildren(QAbstractButton) if b.text().replace("&", "") == text)
+        self.click(button)
+
+    def pick_file(self, path):
+        wait_until(lambda: isinstance(self.dialog, QFileDialog))
+        name = self.dialog.findChild(QLineEdit, "fileNameEdit")
+        name.setText(str(path))
+        QTest.keyClick(name, Qt.Key.Key_Return)
+        self.wait()
+
+    def export(self, path, keys="Ctrl+E"):
+        self.keys(keys)
+        self.type(self.dialog.file, path)
+        self.wait()

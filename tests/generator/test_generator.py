@@ -1,0 +1,74 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from pyproj import CRS
+
+import scanpaint
+from scanpaint import Edit, ScanpaintError
+from scanpaint.generator.live import LiveView
+from scanpaint.months import parse_month
+from scenes import UTM, looking_east, yard
+
+LINE = Edit(shape="line", parts=[[(UTM[0] + 5, UTM[1]), (UTM[0] + 15, UTM[1])]], width=0.3)
+
+
+@pytest.fixture(scope="module")
+def generator():
+    return scanpaint.load_generator()
+
+
+@pytest.fixture(scope="module")
+def raster():
+    return scanpaint.rasterize(yard(UTM)[0], looking_east(UTM + np.array([0, 0, 1.8]), (333, 201)))
+
+
+def test_the_picture_has_the_cameras_size_and_is_the_same_each_time(generator, raster):
+    picture = generator.render(raster, month=6)
+    assert (picture.shape, picture.dtype) == ((201, 333, 3), np.uint8)
+    np.testing.assert_array_equal(picture, generator.render(raster, "June"))
+
+
+def test_the_year_is_a_circle(generator, raster):
+    start, end, july = (generator.render(raster, month).astype(int) for month in (0.5, 12.5, 7))
+    assert np.abs(start - end).max() <= 1
+    assert np.abs(start - july).mean() > 5
+
+
+def test_seasons_turn_over_south_of_the_equator(generator, raster):
+    frame = replace(raster.cloud.frame, crs=CRS("EPSG:32755"))
+    southern = scanpaint.rasterize(replace(raster.cloud, frame=frame), raster.camera)
+    np.testing.assert_array_equal(generator.render(southern, 1), generator.render(raster, 7))
+
+
+def test_a_live_view_gives_the_rendered_picture_and_its_draft_comes_close(generator, raster):
+    live, exact = LiveView(generator, raster), generator.render(raster, 6, [LINE])
+    plain, draft = live.picture(6, []).astype(int), live.picture(6, [LINE], draft=True)
+    line = np.abs(exact - plain).max(axis=2) > 40
+    assert line.sum() > 100
+    assert np.abs(draft.astype(int) - exact)[line].mean() < 15
+    np.testing.assert_array_equal(live.picture(6, [LINE]), exact)
+
+
+@pytest.mark.parametrize(("text", "month"), [("oct", 10), ("January", 1), ("SEPT.", 9), ("6,5", 6.5), (0.5, 0.5)])
+def test_month_spellings(text, month):
+    assert parse_month(text) == month
+
+
+@pytest.mark.parametrize("text", ["13", "0", "ju", "nan", ""])
+def test_what_is_no_month_is_refused(text):
+    with pytest.raises(ScanpaintError, match="is not a month"):
+        parse_month(text)
+
+
+def test_a_file_that_is_no_model_is_refused(tmp_path):
+    (tmp_path / "m.safetensors").write_bytes(b"\x80\x04not a model")
+    with pytest.raises(ScanpaintError, match=r"m\.safetensors: not a scanpaint model"):
+        scanpaint.load_generator(tmp_path / "m.safetensors")
+
+
+def test_importing_the_package_loads_neither_torch_nor_qt():
+    code = "import sys, scanpaint, scanpaint.cli.main; print(*sys.modules)"
+    assert not {"torch", "PySide6"} & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
