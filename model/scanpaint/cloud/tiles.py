@@ -96,17 +96,8 @@ def _piece_of(chunk: Chunk, candidates: dict[str, str]) -> Piece:
     return Piece(chunk.xyz, drawn, classes.astype(np.uint8, copy=False), strengths)
 
 
-def full_brightness(colours: Sequence[np.ndarray]) -> int:
-    """Decided once for a whole file. 0 means that it has no colour."""
-    highest = max((float(np.fmax.reduce(part, axis=None)) for part in colours if part.size), default=0)
-    if not highest > 0:
-        return 0
-    return 1 if highest <= 1 and colours[0].dtype.kind == "f" else 255 if highest <= 255 else 65535
-
-
 def _in_eight_bits(colours: list[np.ndarray]) -> np.ndarray | None:
-    if not (top := full_brightness(colours)):
+    """The depth is decided once for a whole file. All zeros mean that it has no colour."""
+    if not (highest := max((part.max() for part in colours), default=0)):
         return None
-    if colours[0].dtype in (np.uint8, np.uint16):
-        return np.concatenate([(part if top == 255 else part >> 8).astype(np.uint8) for part in colours])
-    return (np.nan_to_num(np.concatenate(colours, dtype=float)).clip(0, top) * (255 / top) + 0.5).astype(np.uint8)
+    return np.concatenate([(part >> 8 if highest > 255 else part).astype(np.uint8) for part in colours])

@@ -25,7 +25,8 @@ def write_demo(folder: Path | str) -> tuple[Path, Path]:
     header.vlrs.append(_METRES)
     header.global_encoding.wkt = True
     las = laspy.LasData(header)
-    las.xyz, las.intensity, las.classification = street.xyz, street.intensity, street.classification
+    las.x, las.y, las.z = street.xyz.T
+    las.intensity, las.classification = street.intensity, street.classification
     las.return_number[:] = las.number_of_returns[:] = 1
     with atomic_path(cloud_path) as scratch:
         las.write(scratch)

@@ -89,8 +89,19 @@ class Scan:
         fields = {renamed.get(name, name): values for name, values in columns.items()}
         if missing := [axis for axis in "xyz" if axis not in fields]:
             raise ValueError(f"it has no {missing[0]} coordinate among {', '.join(columns)[:200] or 'its fields'}")
+        if set(COLOURS) <= fields.keys():
+            fields |= zip(COLOURS, _as_las_colours(np.stack([fields[name] for name in COLOURS])), strict=True)
         xyz = Coordinates(np.stack([fields.pop(axis) for axis in "xyz"]))
         return cls(len(xyz), tuple(fields), lambda: [Chunk(xyz, fields)], crs, metres_per_unit, notices=tuple(notices))
+
+
+def _as_las_colours(rgb: np.ndarray) -> np.ndarray:
+    """Whole numbers stay as they are. Fractions of one become 16 bits."""
+    if rgb.dtype in (np.uint8, np.uint16):
+        return rgb
+    with np.errstate(invalid="ignore"):
+        values = np.nan_to_num(rgb.astype(np.float64)).clip(0, 65535)
+    return (values * (65535 if values.max(initial=0) <= 1 else 1)).round().astype(np.uint16)
 
 
 def joined(scans: Sequence[Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:

@@ -7,7 +7,6 @@ import numpy as np
 
 from scanpaint.cloud.formats.scan import COLOURS, Scan
 from scanpaint.cloud.frame import Axes, LocalFrame
-from scanpaint.cloud.tiles import full_brightness
 from scanpaint.colourize.export.record import ADDED
 
 _COPIED = (
@@ -33,10 +32,9 @@ def as_las(scan: Scan, frame: LocalFrame) -> bytes:
     header.global_encoding.wkt = True
 
     standard = {"return_number": np.ones(len(xyz), np.uint8), "number_of_returns": np.ones(len(xyz), np.uint8)}
-    standard |= _take_colours(fields)
     if "colour_source" in fields:  # an earlier export, in whatever types its format had
         fields |= {name: fields[name].astype(kind) for name, (kind, *_) in ADDED.items() if name in fields}
-    for name in _COPIED:
+    for name in (*_COPIED, *COLOURS):
         if name in fields and _fits(fields[name], header.point_format.dimension_by_name(name)):
             standard[name] = fields.pop(name)
     if "intensity" in fields:
@@ -55,15 +53,6 @@ def as_las(scan: Scan, frame: LocalFrame) -> bytes:
     written = io.BytesIO()
     las.write(written)
     return written.getvalue()
-
-
-def _take_colours(fields: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Whole numbers stay as they are. Fractions of one become 16 bits."""
-    if not set(COLOURS) <= fields.keys():
-        return {}
-    colours = {name: fields.pop(name) for name in COLOURS}
-    gain = 65535 if full_brightness([np.stack(list(colours.values()))]) == 1 else 1
-    return {name: np.nan_to_num(values * float(gain)).round().clip(0, 65535) for name, values in colours.items()}
 
 
 def _scale(values: np.ndarray, finest: int) -> float:

@@ -1,6 +1,7 @@
 """LAS and LAZ out. The source's header, records and fields are copied as bytes, so none can be lost in translation."""
 
 import io
+import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -29,10 +30,7 @@ def write_las(job: TileExport, path: Path) -> int:
         with naming(job.tile.path):
             layout = read_layout(source)
             record = ColouredRecord.after(layout, job.has_measured_colour and not layout.find(PROVENANCE))
-        extra_size = record.dtype.itemsize - laspy.PointFormat(record.point_format).size
-        compression = None
-        if path.suffix.lower() == ".laz":
-            compression = lazrs.LazVlr.new_for_compression(record.point_format, extra_size)
+        compression = _compression_of(record) if path.suffix.lower() == ".laz" else None
         vlrs = _vlrs(layout, record, job.provenance.model_dump_json(), compression)
 
         header_bytes = bytearray(layout.header_bytes)
@@ -65,6 +63,13 @@ def _as_las_file(job: TileExport) -> BinaryIO:
         if job.tile.path.suffix.lower() in (".las", ".laz"):
             return job.tile.path.open("rb")
         return io.BytesIO(as_las(open_scan(job.tile.path, job.cloud.source.options), job.cloud.frame))
+
+
+def _compression_of(record: ColouredRecord) -> lazrs.LazVlr:
+    extra_size = record.dtype.itemsize - laspy.PointFormat(record.point_format).size
+    settings = bytes(lazrs.LazVlr.new_for_compression(record.point_format, extra_size).record_data())
+    # lazrs calls its coding of wave packets version 2. It is version 1, and LASzip opens it under no other name.
+    return lazrs.LazVlr(settings.replace(struct.pack("<3H", 9, 29, 2), struct.pack("<3H", 9, 29, 1)))
 
 
 def _vlrs(layout: Layout, record: ColouredRecord, provenance: str, compression: lazrs.LazVlr | None) -> list[Record]:

@@ -1,0 +1,199 @@
+import json
+import os
+import resource
+import struct
+
+import laspy
+import numpy as np
+import plyfile
+import pytest
+from laspy.vlrs.vlrlist import VLRList
+
+from scanpaint import Edit, ScanpaintError, read_cloud
+from scanpaint.cloud.formats import las as las_format
+from scanpaint.colourize import PointColours
+from scanpaint.colourize.export import export_cloud
+from scanpaint.errors import Cancelled
+from scanpaint.provenance import Provenance
+from survey_files import COLOURS, UTM, assert_only_colour_changed, las_of, random_points, raw_records, write_las
+
+XYZ = random_points()
+
+
+def colour_of(place):
+    """A colour that says which point of the source it is for."""
+    return np.stack([place % 256, place // 256, 255 - place % 256], axis=1).astype(np.uint8)
+
+
+def export(source, target, **options):
+    cloud = source if hasattr(source, "order") else read_cloud(source)
+    colours = PointColours(colour_of(cloud.order), np.ones(len(cloud), np.uint8))
+    return export_cloud(cloud, colours, target, provenance=Provenance(model="m", licence="l", month=3), **options)
+
+
+def rgb_of(las):
+    return np.stack([las[name] for name in COLOURS], axis=1)
+
+
+def busy_las(version, point_format):
+    """Every field is random, and there are extra dimensions and records that no library knows."""
+    extra = [
+        laspy.ExtraBytesParams("Deviation", "u2", "Pulse shape", no_data=[65535]),
+        laspy.ExtraBytesParams("normal", "3i2", scales=[0.001] * 3, offsets=[0] * 3),
+    ]
+    las = las_of(XYZ, version=version, point_format=point_format, extra=extra)
+    records = las.points.array
+    noise = np.frombuffer(np.random.default_rng(0).bytes(records.nbytes), records.dtype)
+    for name in records.dtype.names[3:]:
+        records[name] = noise[name]
+    if point_format >= 9:
+        las.scanner_channel[:] = 0
+    las.header.file_source_id, las.header.system_identifier = 77, "Scanner"
+    las.vlrs.append(laspy.VLR("vendor", 42, "Calibration", b"\0\xff" * 50))
+    if version == "1.4":
+        las.evlrs = VLRList([laspy.VLR("vendor", 43, "Trajectory", bytes(range(256)) * 300)])
+    return las
+
+
+@pytest.mark.parametrize(("source", "target"), [("a.las", "b.laz"), ("a.laz", "b.las")])
+@pytest.mark.parametrize(
+    ("version", "point_format"),
+    [
+        ("1.1", 0),
+        ("1.1", 1),
+        ("1.2", 2),
+        ("1.2", 3),
+        ("1.3", 4),
+        ("1.3", 5),
+        *(("1.4", n) for n in (1, 6, 7, 8, 9, 10)),
+    ],
+)
+def test_only_colour_changes(tmp_path, monkeypatch, version, point_format, source, target):
+    monkeypatch.setattr(las_format, "CHUNK_BYTES", 4000)
+    busy_las(version, point_format).write(tmp_path / source)
+    (path,) = export(tmp_path / source, tmp_path / target)
+    assert_only_colour_changed(tmp_path / source, path)
+    las, drawn = laspy.read(path), np.sort(read_cloud(tmp_path / source).order)
+    assert las.header.parse_crs().to_epsg() == 25832
+    assert 0 < len(drawn) < 200 and np.flatnonzero(las.colour_source).tolist() == drawn.tolist()
+    np.testing.assert_array_equal(rgb_of(las)[drawn], colour_of(drawn).astype(int) * 257)
+    assert json.loads(las.vlrs.get_by_id("scanpaint")[0].record_data)["month"] == 3
+
+
+def test_a_second_export_keeps_the_measured_colour_and_does_not_grow(tmp_path):
+    source = write_las(tmp_path / "a.las", XYZ, point_format=7, red=np.arange(200))
+    (first,) = export(source, tmp_path / "b.las")
+    (second,) = export(first, tmp_path / "c.las")
+    assert laspy.read(second).original_red.tolist() == list(range(200))
+    assert second.read_bytes() == first.read_bytes()
+
+
+def test_generated_colour_is_never_kept_as_measured(tmp_path):
+    (first,) = export(write_las(tmp_path / "a.las", XYZ), tmp_path / "b.ply")
+    assert "original_red" not in laspy.read(*export(first, tmp_path / "c.las")).point_format.dimension_names
+
+
+def test_waveforms_follow_their_points(tmp_path):
+    source = tmp_path / "a.las"
+    las_of(XYZ, version="1.3", point_format=4).write(source)
+    waves, data = b"\0\0LASF_Spec".ljust(60, b"\0") + b"echoes", bytearray(source.read_bytes())
+    struct.pack_into("<Q", data, 227, len(data))
+    source.write_bytes(data + waves)
+    source.with_suffix(".wdp").write_bytes(b"more echoes")
+    written = export(source, tmp_path / "b.las")[0].read_bytes()
+    assert written[struct.unpack_from("<Q", written, 227)[0] :] == waves
+    assert (tmp_path / "b.wdp").read_bytes() == b"more echoes"
+
+
+def test_waveforms_that_laz_would_corrupt_are_refused(tmp_path):
+    source = write_las(tmp_path / "a.las", XYZ, point_format=9, scanner_channel=np.arange(200) % 2)
+    with pytest.raises(ScanpaintError, match=r"export to \.las"):
+        export(source, tmp_path / "b.laz")
+
+
+def test_edits_reach_the_intensity_only_on_request(tmp_path):
+    source, box = write_las(tmp_path / "a.las", XYZ, intensity=np.arange(200)), (tuple(UTM - 1), tuple(UTM + 10))
+    inside, edits = (XYZ < UTM + 10).all(axis=1), [Edit(reflectance=1, box=box)]
+    kept = laspy.read(*export(source, tmp_path / "b.las", edits=edits))
+    assert kept.intensity.tolist() == list(range(200)) and (kept.painted_reflectance[inside] == 1).all()
+    replaced = laspy.read(*export(source, tmp_path / "c.las", edits=edits, replace_intensity=True))
+    assert (replaced.intensity[inside] >= 180).all() and (replaced.intensity == kept.intensity)[~inside].all()
+
+
+def test_a_box_limits_the_points(tmp_path):
+    source, inside = write_las(tmp_path / "a.las", XYZ), (XYZ < UTM + 10).all(axis=1)
+    las = laspy.read(*export(source, tmp_path / "b.laz", box=(tuple(UTM - 1), tuple(UTM + 10))))
+    np.testing.assert_allclose(las.xyz, XYZ[inside], rtol=0, atol=1e-6)
+    np.testing.assert_array_equal(rgb_of(las) >> 8, colour_of(np.flatnonzero(inside)))
+    with pytest.raises(ScanpaintError, match="no point lies inside"):
+        export(source, tmp_path / "c.laz", box=((0, 0, 0), (1, 1, 1)))
+    assert not (tmp_path / "c.laz").exists()
+
+
+def test_ply_holds_exact_coordinates_and_the_other_fields(tmp_path):
+    source = write_las(tmp_path / "a.las", XYZ, gps_time=np.arange(200) / 3)
+    ply = plyfile.PlyData.read(*export(source, tmp_path / "b.ply"))
+    np.testing.assert_array_equal(np.column_stack([ply["vertex"][axis] for axis in "xyz"]), laspy.read(source).xyz)
+    np.testing.assert_array_equal(rgb_of(ply["vertex"]), colour_of(np.arange(200)))
+    np.testing.assert_array_equal(ply["vertex"]["gps_time"], np.arange(200) / 3)
+    assert ply.comments[0].startswith("Synthetic colour")
+
+
+@pytest.mark.parametrize(("target", "names"), [("out", ["out/a.las", "out/b.laz"]), ("o.las", ["o-a.las", "o-b.las"])])
+def test_each_tile_gets_its_own_file(tmp_path, target, names):
+    tiles = [
+        write_las(tmp_path / "a.las", XYZ[:50]),
+        write_las(tmp_path / "b.laz", XYZ[50:], version="1.2", point_format=0),
+    ]
+    paths = export(tiles, tmp_path / target)
+    assert paths == [tmp_path / name for name in names]
+    for tile, path in zip(tiles, paths, strict=True):
+        assert_only_colour_changed(tile, path)
+    np.testing.assert_array_equal(
+        np.concatenate([rgb_of(laspy.read(p)) for p in paths]) >> 8, colour_of(np.arange(200))
+    )
+
+
+def test_the_input_is_never_overwritten_under_any_name(tmp_path):
+    source = write_las(tmp_path / "a.las", XYZ)
+    (tmp_path / "soft.las").symlink_to(source)
+    os.link(source, tmp_path / "hard.las")
+    for target in source, tmp_path, tmp_path / "soft.las", tmp_path / "hard.las":
+        with pytest.raises(ScanpaintError, match="never overwritten"):
+            export(source, target)
+    assert all(user != b"scanpaint" for _, user, *_ in raw_records(source))
+
+
+def test_a_source_that_changed_is_not_given_the_old_colours(tmp_path):
+    cloud = read_cloud(write_las(tmp_path / "a.las", XYZ))
+    write_las(tmp_path / "a.las", XYZ[1:])
+    with pytest.raises(ScanpaintError, match="changed since it was opened"):
+        export(cloud, tmp_path / "b.las")
+
+
+def test_cancelling_at_the_last_tile_leaves_every_earlier_output(tmp_path):
+    tiles = [write_las(tmp_path / name, XYZ) for name in ("a.las", "b.las")]
+    (tmp_path / "o-a.las").write_text("earlier")
+
+    def cancel(step, done):
+        if "o-b" in step:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        export(tiles, tmp_path / "o.las", progress=cancel)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.las", "b.las", "o-a.las"]
+    assert (tmp_path / "o-a.las").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("name", ["b.las", "b.laz", "b.ply"])
+def test_a_full_disk_leaves_the_earlier_output(tmp_path, name):
+    cloud = read_cloud(write_las(tmp_path / "a.las", random_points(200_000)))
+    (target,) = export(cloud, tmp_path / name)
+    earlier, limits = target.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(earlier) // 2, limits[1]))
+    try:
+        with pytest.raises(ScanpaintError, match=f"{name}: (File too large|writing failed)"):
+            export(cloud, target)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert target.read_bytes() == earlier and len(list(tmp_path.iterdir())) == 2

@@ -1,0 +1,54 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from scanpaint import Camera, Edit, Lens, ScanpaintError
+from scanpaint.cloud import CloudOptions
+from scanpaint.project import Project, read_project, write_project
+
+VIEW = Camera.from_angles("Café / north", (456_000.123456, 5_430_000.5, 2), 1, 2, 3, Lens(64, 48, 50, 50, 32, 24))
+
+
+def project_in(folder):
+    return Project(
+        clouds=(folder / "tiles/a.laz", folder / "tiles/b.laz"),
+        poses=folder / "poses.csv",
+        cloud_options=CloudOptions(units="us-ft", crs="EPSG:2263", intensity="Amplitude"),
+        edits=(Edit(shape="line", parts=[[(1, 2, 3), (4, 5, 6)]], name="Lane"), Edit(reflectance=0.5, hidden=True)),
+        month=10.25,
+        model=str(folder / "mine.safetensors"),
+        from_photos=True,
+        add_viewpoints=True,
+        replace_intensity=True,
+        clip_box=((0, 0, 0), (1, 2, 3)),
+        clips_export=True,
+    )
+
+
+def test_a_project_comes_back_whole_after_its_folder_moves(tmp_path):
+    (tmp_path / "job").mkdir()
+    write_project(tmp_path / "job/a.scanpaint", replace(project_in(tmp_path / "job"), view=VIEW, viewpoints=(VIEW,)))
+    moved = (tmp_path / "job").rename(tmp_path / "moved")
+    project = read_project(moved / "a.scanpaint")
+    assert replace(project, view=None, viewpoints=()) == project_in(moved)
+    for camera in project.view, *project.viewpoints:
+        assert (camera.name, camera.lens) == (VIEW.name, VIEW.lens)
+        np.testing.assert_array_equal(camera.camera_to_world, VIEW.camera_to_world)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ([], "not a scanpaint project"),
+        ({"scanpaint_project": 2}, "newer scanpaint"),
+        ({"scanpaint_project": 1, "clouds": []}, "clouds"),
+        ({"scanpaint_project": 1, "clouds": ["a.laz"], "month": 13}, "month"),
+        ({"scanpaint_project": 1, "clouds": ["a.laz"], "cloud_options": {"units": "yard"}}, "cloud_options.units"),
+    ],
+)
+def test_a_bad_project_names_the_cause(tmp_path, content, cause):
+    (path := tmp_path / "a.scanpaint").write_text(json.dumps(content))
+    with pytest.raises(ScanpaintError, match=rf"a\.scanpaint: .*{cause}"):
+        read_project(path)
