@@ -1,6 +1,7 @@
 """Works the real window as a person does. Events go to the window, so only what is on top and enabled gets them."""
 
 import time
+from itertools import pairwise
 
 import numpy as np
 from PySide6.QtCore import QPoint, QPointF, Qt
@@ -40,6 +41,8 @@ class Analyst:
         return self
 
     def leave(self):
+        if not self.window.isVisible():
+            return
         while dialog := self.dialog:
             dialog.reject()
         self.window.close()
@@ -112,7 +115,7 @@ class Analyst:
 
     def drag(self, widget, *places, button=LEFT, modifier=PLAIN, steps=4):
         self.press(widget, places[0], button, modifier)
-        for start, end in zip(places, places[1:], strict=False):
+        for start, end in pairwise(places):
             for step in range(1, steps + 1):
                 self.move(widget, start + (end - start) * (step / steps))
         self.release(widget, places[-1], button, modifier)

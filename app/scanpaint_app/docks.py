@@ -49,8 +49,9 @@ class Docks:
         for dock in others:
             self._window.tabifyDockWidget(first, dock)
         first.raise_()
+        self._window.layout().activate()  # type: ignore[union-attr]
         self._window.resizeDocks([top], [WIDTH], Qt.Orientation.Horizontal)
-        self._window.resizeDocks([top, first], [250, max(self._window.height() - 350, 250)], Qt.Orientation.Vertical)
+        self._window.resizeDocks([top, first], [280, max(self._window.height() - 380, 280)], Qt.Orientation.Vertical)
 
     def restore(self) -> None:
         self.reset()

@@ -101,8 +101,8 @@ class Menus:
         stack = document.undo_stack
         undo = add(menu, "Undo", toolbox.undo, "Ctrl+Z", icon="undo")
         redo = add(menu, "Redo", toolbox.redo, "Ctrl+Shift+Z", "Ctrl+Y", icon="redo")
-        stack.undoTextChanged.connect(lambda text: undo.setText(f"Undo {text}".replace("&", "&&")))
-        stack.redoTextChanged.connect(lambda text: redo.setText(f"Redo {text}".replace("&", "&&")))
+        menu.aboutToShow.connect(lambda: undo.setText(f"Undo {stack.undoText()}".replace("&", "&&")))
+        menu.aboutToShow.connect(lambda: redo.setText(f"Redo {stack.redoText()}".replace("&", "&&")))
         add(menu, "Delete the selected edit", document.delete_selected, "Del")
         menu.addSeparator()
         add(menu, "Finish the shape", lambda: toolbox.current.finish(), "Return", "Enter")

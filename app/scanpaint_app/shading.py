@@ -17,7 +17,7 @@ _RAMP = np.array([*pyqtgraph.colormap.get("viridis").getLookupTable(nPts=255, al
 
 def reflectance_image(surface: Pickable, reflectance: np.ndarray, mask: Edit | None) -> np.ndarray:
     """H×W×4 uint8."""
-    codes = (reflectance * 253 + 0.5).astype(np.uint8)
+    codes = _grey_codes(reflectance)
     if mask:
         codes[touched_by(mask, surface.samples, reflectance)[0]] = 254
     return _look_up(_GREYS, codes.reshape(surface.known.shape), surface.known)
@@ -26,6 +26,15 @@ def reflectance_image(surface: Pickable, reflectance: np.ndarray, mask: Edit | N
 def distance_image(distance: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Logarithmic: yellow at 3 m, violet at 120 m."""
     return _look_up(_RAMP, _ramp_codes(1 - np.log(distance / 3) / np.log(40)), known)
+
+
+def greys(reflectance: np.ndarray) -> np.ndarray:
+    """(N, 3) uint8."""
+    return _GREYS[:, :3].take(_grey_codes(reflectance), axis=0)
+
+
+def _grey_codes(reflectance: np.ndarray) -> np.ndarray:
+    return (reflectance * 253 + 0.5).astype(np.uint8)
 
 
 def ramp(shares: np.ndarray) -> np.ndarray:

@@ -43,6 +43,7 @@ QDoubleSpinBox:focus, QLineEdit:focus { border-color: $accent; }
 QCheckBox::indicator:unchecked, QListView::indicator:unchecked {
     background: $field; border: 1px solid $dim; border-radius: 2px; width: 12px; height: 12px; }
 QListView::item { padding: 2px; }
+QSplitter::handle, QMainWindow::separator { background: $line; width: 2px; height: 2px; }
 QDockWidget::title { background: $button; padding: 5px 8px; }
 QTabBar::tab { padding: 6px 9px; color: $dim; border-bottom: 2px solid transparent; }
 QTabBar::tab:selected { color: $text; border-bottom-color: $accent; }

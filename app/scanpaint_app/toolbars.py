@@ -18,8 +18,9 @@ class Toolbars:
         for names in (("Open", "Open poses", "Save project"), ("Undo", "Redo")):
             top.addActions([menus.actions[name] for name in names])
             top.addSeparator()
-        top.addWidget(self.poses)
-        top.addWidget(self.models)
+        for part in (self.poses, self.models):
+            part.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
+            top.addWidget(part)
         gap = QWidget()
         gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         top.addWidget(gap)

@@ -48,6 +48,7 @@ class Choice(QComboBox):
         with QSignalBlocker(self):
             self.clear()
             self.addItems(list(options))
+            self.setCurrentIndex(0)
 
     @property
     def value(self) -> Any:

@@ -59,8 +59,8 @@ class Workbench(QObject):
         window.closing.connect(self._close)
         document.opened.connect(self._show_job)
         document.changed.connect(self._show_title)
-        for source in (document.noticed, self.exporting.reported):
-            source.connect(lambda lines: self.banner.say(*lines))
+        document.noticed.connect(self._show_notices)
+        self.exporting.reported.connect(self._show_notices)
         for worker in self._workers:
             worker.failed.connect(self.banner.say)
         self.jobs.failed.connect(lambda kind, message: tell(window, f"{kind} failed", message))
@@ -84,6 +84,7 @@ class Workbench(QObject):
         centre.setLayout(column(self.banner, self._pages, self.month_bar, spacing=0))
         self.window.setCentralWidget(centre)
         self.window.setStatusBar(self.status)
+        centre.show()  # the docks can be sized only beside something that has a size
         self.docks.restore()
         self._enable(False)
 
@@ -99,9 +100,11 @@ class Workbench(QObject):
     def _show_title(self) -> None:
         if self.document.is_open:
             self.window.setWindowTitle(f"{self.document.name}{' •' * self.document.has_unsaved_work} – scanpaint")
-            if not settings().value("hinted", False, bool):
-                settings().setValue("hinted", True)
-                self.banner.say(FIRST_HINT, *self.banner.lines)
+
+    def _show_notices(self, lines: Sequence[str]) -> None:
+        hint = () if settings().value("hinted", False, bool) else (FIRST_HINT,)
+        settings().setValue("hinted", True)
+        self.banner.say(*hint, *lines)
 
     def _close(self, event: QCloseEvent) -> None:
         def close() -> None:

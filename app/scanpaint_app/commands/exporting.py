@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from scanpaint.camera.motion import drive_through
-from scanpaint.colourize.export import export_cloud
+from scanpaint.project.exporting import write_project_cloud
 from scanpaint.edits import write_edits
 from scanpaint.errors import ScanpaintError
 from scanpaint.generator.shots import Shot, render_shots
@@ -45,27 +45,13 @@ class Exporting(QObject):
         document, dialog = self._document, CloudExportDialog(self._window, self._document)
 
         def start() -> None:
-            ticked = {
-                "add_viewpoints": dialog.add_viewpoints,
-                "from_photos": dialog.from_photos,
-                "clips_export": dialog.clips,
-            }
-            document.set(**{field: box.isChecked() for field, box in ticked.items() if box.isEnabled()})
-            colour, target, box = self._whole.work(), dialog.target, document.project.export_box
-            replace_intensity = dialog.replace_intensity.isChecked()
+            document.set(**{field: box.isChecked() for field, box in dialog.options.items() if box.isEnabled()})
+            project, colour, target = document.project, self._whole.work(), dialog.target
 
             def work(progress: Progress) -> tuple[str, Made]:
-                recipe, colours = made = colour(progress)
-                written = export_cloud(
-                    recipe.cloud,
-                    colours,
-                    target,
-                    edits=recipe.edits,
-                    provenance=recipe.generator.provenance(recipe.month),
-                    box=box,
-                    replace_intensity=replace_intensity,
-                    progress=progress,
-                )
+                made = colour(progress)
+                cloud, generator = made.recipe.cloud, made.recipe.generator
+                written = write_project_cloud(project, cloud, made.colours, generator, target, progress)
                 return f"Exported {written[0] if len(written) == 1 else f'{len(written)} files'}", made
 
             self._jobs.cancel(Kind.COLOURIZE)
@@ -144,4 +130,4 @@ class Exporting(QObject):
 
     def _report_colours(self, what: str, made: Made) -> None:
         self._whole.keep(made)
-        self.reported.emit([f"{what}. Points: {made[1].summary()}.", *made[1].notices])
+        self.reported.emit([f"{what}. Points: {made.colours.summary()}.", *made.colours.notices])

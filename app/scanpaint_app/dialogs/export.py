@@ -64,19 +64,26 @@ class CloudExportDialog(ExportDialog):
 
     def __init__(self, parent: QWidget, document: Document) -> None:
         project, cameras = document.project, document.cameras
-        self.add_viewpoints = QCheckBox("Add viewpoints for what the poses miss", checked=project.add_viewpoints)
-        self.from_photos = QCheckBox("Use real photos where they see a point", checked=project.from_photos)
-        self.clips = QCheckBox("Only those inside the clip box", checked=project.export_box is not None)
-        self.replace_intensity = QCheckBox("Replace the measured intensity with the painted one")
-        self.add_viewpoints.setEnabled(bool(cameras))
-        self.from_photos.setEnabled(project.from_photos or any(camera.photo for camera in cameras))
-        self.clips.setEnabled(project.clip_box is not None)
-        views = f"{len(cameras)} poses" if cameras else "viewpoints placed automatically"
-        colour = Label(f"Generated for {describe_month(project.month)}, from {views}")
-        rows = {
-            "Colour": column(colour, self.add_viewpoints, self.from_photos),
-            "Points": column(self.clips, self.replace_intensity),
+        offered = {
+            "add_viewpoints": ("Add viewpoints for what the poses miss", cameras),
+            "from_photos": (
+                "Use real photos where they see a point",
+                project.from_photos or any(c.photo for c in cameras),
+            ),
+            "clips_export": ("Only those inside the clip box", project.clip_box),
+            "replace_intensity": ("Replace the measured intensity with the painted one", True),
         }
+        self.options = {
+            field: QCheckBox(text, enabled=bool(possible), checked=bool(possible) and getattr(project, field))
+            for field, (text, possible) in offered.items()
+        }
+        """By the project's field that each sets."""
+        views = f"{len(cameras)} poses" if cameras else "viewpoints placed automatically"
+        colour, boxes = (
+            Label(f"Generated for {describe_month(project.month)}, from {views}"),
+            list(self.options.values()),
+        )
+        rows = {"Colour": column(colour, *boxes[:2]), "Points": column(*boxes[2:])}
         super().__init__(parent, document, "Export the coloured cloud", rows)
 
     def outputs(self) -> list[Path]:

@@ -23,6 +23,7 @@ class EditForm(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self.preset = Choice({}, "Sets the fields below")
+        self.preset.setPlaceholderText("Custom")
         self.inputs: dict[str, Any] = {
             "action": Choice(_ACTIONS, "What is done to the reflectance"),
             "width": SliderNumber(Number(LEAST_WIDTH, MOST_WIDTH, 0.05, " m"), power=3, top=12),

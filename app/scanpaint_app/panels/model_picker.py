@@ -1,6 +1,7 @@
 """The choice of model, with its licence."""
 
 from pathlib import Path
+from textwrap import shorten
 
 from PySide6.QtWidgets import QWidget
 
@@ -9,7 +10,7 @@ from scanpaint_app.commands.importing import Importing
 from scanpaint_app.document import Document
 from scanpaint_app.widgets import Choice, Label, row
 
-_LONGEST_LICENCE = 40
+_LONGEST_LICENCE = 44
 
 
 class ModelPicker(QWidget):
@@ -35,5 +36,4 @@ class ModelPicker(QWidget):
             self._shown, model = self._document.generator, self._document.project.model
             self.choice.offer({Path(name).name: name for name in (*shipped_models(), model)} | {"From a file…": None})
             self.choice.show_value(model)
-            licence = self._document.generator.card.licence
-            self.licence.setText(licence if len(licence) <= _LONGEST_LICENCE else f"{licence[:_LONGEST_LICENCE]}…")
+            self.licence.setText(shorten(self._document.generator.card.licence, _LONGEST_LICENCE, placeholder="…"))

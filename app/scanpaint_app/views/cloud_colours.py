@@ -8,14 +8,15 @@ import numpy as np
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.samples import Samples
 from scanpaint.cloud.thinning import thinned
-from scanpaint.colourize import ColourSource, PointColours
+from scanpaint.colourize import ColourSource
 from scanpaint.colourize.blend import pixels_seeing
-from scanpaint.colourize.colours import grey_of
+from scanpaint.edits import apply_edits
 from scanpaint.edits.replay import Replay
 from scanpaint.raster import Raster
 from scanpaint_app.classes import CLASS_COLOURS
 from scanpaint_app.frames import Frame
-from scanpaint_app.shading import ramp
+from scanpaint_app.shading import greys, ramp
+from scanpaint_app.whole_colours import Made
 
 BATCH = 24_576
 MOST_POINTS = 4_000_000
@@ -42,7 +43,7 @@ class Colouring:
     focus: tuple[float, ...]
     """Where the detail is finest, if the cloud has more than MOST_POINTS."""
     by: ColourBy
-    whole: PointColours | None
+    whole: Made | None
     """From "Colourize all"."""
     whole_is_current: bool
 
@@ -59,6 +60,7 @@ class _Shown:
         self.drawing_order = dealt[dealt < len(self.index)]
         self.positions = np.ascontiguousarray(self.samples.position.T[self.drawing_order])
         self._raster: Raster | None = None
+        self._season: object = None
 
     def seen_in(self, raster: Raster) -> tuple[np.ndarray, np.ndarray]:
         """The shown points that the raster's camera sees, and their pixels."""
@@ -67,6 +69,26 @@ class _Shown:
             seen = np.flatnonzero(pixels >= 0)
             self._raster, self._seen = raster, (seen, pixels[seen])
         return self._seen
+
+    def generated(self, request: Colouring) -> tuple[np.ndarray, np.ndarray]:
+        """Colours, and which of them are generated ones.
+
+        A point keeps its colour from earlier views for as long as the month and its own reflectance stay the same.
+        """
+        frame, whole = request.frame, request.whole
+        reflectance = self.replay(frame.request.edits)
+        if (season := (frame.request.generator, frame.request.month, whole, request.whole_is_current)) != self._season:
+            self._season, count = season, len(self.index)
+            self._rgb = whole.colours.rgb.take(self.index, axis=0) if whole else np.empty((count, 3), np.uint8)
+            self._made_from = (
+                apply_edits(whole.recipe.project.edits, self.samples) if whole else np.full(count, -1, "f4")
+            )
+        if not request.whole_is_current:
+            seen, pixels = self.seen_in(frame.raster)
+            self._rgb[seen] = frame.picture[..., :3].reshape(-1, 3).take(pixels, axis=0)
+            self._made_from[seen] = reflectance[seen]
+        holds = self._made_from == reflectance
+        return np.where(holds[:, None], self._rgb, greys(reflectance)), holds
 
 
 class CloudColourer:
@@ -92,14 +114,8 @@ def _colours(request: Colouring, cloud: Cloud, shown: _Shown) -> np.ndarray:
     if request.by is ColourBy.CLASS:
         return CLASS_COLOURS.take(shown.samples.classification, axis=0)
     if request.by is ColourBy.SOURCE:
-        source = whole.source[shown.index] if whole else np.full(len(shown.index), ColourSource.GREY)
-        if whole is None:
-            source[shown.seen_in(frame.raster)[0]] = ColourSource.GENERATED
+        source = whole.colours.source[shown.index] if whole else shown.generated(request)[1] * ColourSource.GENERATED
         return np.array([SOURCE_COLOURS[one][1] for one in ColourSource], np.uint8).take(source, axis=0)
-    if request.by is not ColourBy.GENERATED:
-        return grey_of(shown.replay(frame.request.edits))
-    colours = whole.rgb.take(shown.index, axis=0) if whole else grey_of(shown.replay(frame.request.edits))
-    if not request.whole_is_current:
-        seen, pixels = shown.seen_in(frame.raster)
-        colours[seen] = frame.picture[..., :3].reshape(-1, 3).take(pixels, axis=0)
-    return colours
+    if request.by is ColourBy.GENERATED:
+        return shown.generated(request)[0]
+    return greys(shown.replay(frame.request.edits))

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QColor, QPainter, QPen, QResizeEvent
 
+from scanpaint.camera import Camera
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.ground_level import on_ground
 from scanpaint.edits import Edit
@@ -59,7 +60,9 @@ class PlanView(ImageView):
         self.worker = Worker(_Drawer(), self)
         self.worker.done.connect(self._show_plan)
         self.box.setLimits(minXRange=0.5, maxXRange=1e6)
+        self._camera: Camera | None = None
         self.document.opened.connect(self.centre_on_camera)
+        self.document.changed.connect(self._keep_camera_in_sight)
         for signal in (self.box.sigRangeChanged, self.box.sigResized, self.document.changed, toolbox.changed):
             signal.connect(self.refresh)
 
@@ -73,7 +76,25 @@ class PlanView(ImageView):
             return
         camera = self.document.camera
         x, y, _ = self.document.cloud.frame.to_local(camera.position) - camera.rotation[:, 2] * OPENING_WIDTH / 5
-        self.box.setRange(QRectF(x - OPENING_WIDTH / 2, y - OPENING_WIDTH / 4, OPENING_WIDTH, OPENING_WIDTH / 2))
+        self._look(x, y, OPENING_WIDTH)
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        """The middle and the width in metres stay as they were."""
+        before = self.box.viewRect() if event else None
+        super().resizeEvent(event)
+        if before:
+            self._look(before.center().x(), before.center().y(), before.width())
+
+    def _look(self, x: float, y: float, width: float) -> None:
+        height = width * self.height() / self.width()
+        self.look_at(QRectF(x - width / 2, y - height / 2, width, height))
+
+    def _keep_camera_in_sight(self) -> None:
+        if self.document.is_open and self.document.camera is not self._camera:
+            self._camera, shown = self.document.camera, self.box.viewRect()
+            x, y, _ = self.document.cloud.frame.to_local(self._camera.position)
+            if not shown.contains(x, y):
+                self._look(x, y, shown.width())
 
     def show_ground_only(self, ground_only: bool) -> None:
         self._ceiling = GROUND_CEILING if ground_only else np.inf
