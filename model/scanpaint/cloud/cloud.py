@@ -127,6 +127,13 @@ class Cloud:
         return self.paths[0].name if self.paths else "the cloud"
 
     @cached_property
+    def classes(self) -> tuple[int, ...]:
+        """Those that occur."""
+        present = np.zeros(256, bool)
+        present[self.classification] = True
+        return tuple(np.flatnonzero(present).tolist())
+
+    @cached_property
     def block_bounds(self) -> np.ndarray:
         return block_bounds(self.points.T)
 

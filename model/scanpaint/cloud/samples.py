@@ -22,7 +22,7 @@ _OTHER_CLASSES = (6, 9, 13, 14, 15, 16)  # building, water, wires and pylons
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    frame: LocalFrame
+    cloud: Cloud
     position: np.ndarray
     """(3, N) float32 local metres."""
     reflectance: np.ndarray
@@ -35,7 +35,7 @@ class Samples:
     @classmethod
     def of_points(cls, cloud: Cloud, chosen: slice | np.ndarray = slice(None)) -> Samples:
         return cls(
-            cloud.frame,
+            cloud,
             np.ascontiguousarray(cloud.points.T[:, chosen]),
             *(values[chosen] for values in (cloud.reflectance, cloud.height, cloud.scatter, cloud.flatness)),
             find_classes=lambda: cloud.classification[chosen],
@@ -45,8 +45,12 @@ class Samples:
         arrays = self.position, self.reflectance, self.height, self.scatter, self.flatness
         position, reflectance, height, scatter, flatness = (values[..., [sample]] for values in arrays)
         return Samples(
-            self.frame, position, reflectance, height, scatter, flatness, lambda: self.classification[[sample]]
+            self.cloud, position, reflectance, height, scatter, flatness, lambda: self.classification[[sample]]
         )
+
+    @property
+    def frame(self) -> LocalFrame:
+        return self.cloud.frame
 
     @cached_property
     def run_bounds(self) -> np.ndarray:
@@ -58,14 +62,15 @@ class Samples:
 
     @cached_property
     def is_ground(self) -> np.ndarray:
-        """By class where the class says, otherwise low and not upright."""
+        """By class, or low and not upright: a classifier often marks only the lowest of the ground's points."""
         by_shape = (self.height < 0.12) | ((self.height < 0.25) & (self.flatness > 0.9) & (self.scatter < 0.3))
         return self._by_class_or(by_shape, _GROUND_CLASSES)
 
     @cached_property
     def is_vegetation(self) -> np.ndarray:
-        """By class where the class says, otherwise above the ground and on no surface."""
-        return self._by_class_or((self.height > 0.3) & (self.scatter > 0.6), _VEGETATION_CLASSES)
+        """By class; in a cloud with no vegetation class, whatever is above the ground and on no surface."""
+        is_unclassified = set(self.cloud.classes).isdisjoint(_VEGETATION_CLASSES)
+        return self._by_class_or(is_unclassified & (self.height > 0.3) & (self.scatter > 0.6), _VEGETATION_CLASSES)
 
     def _by_class_or(self, by_shape: np.ndarray, classes: tuple[int, ...]) -> np.ndarray:
         telling = np.isin(np.arange(256), _GROUND_CLASSES + _VEGETATION_CLASSES + _OTHER_CLASSES)

@@ -76,7 +76,7 @@ class Surface:
         position = torch.addcmul(eye[:, None, None], self.rays, self.distance).flatten(1)
         planes = (self.reflectance, self.height, self.scatter, self.flatness)
         return Samples(
-            self.cloud.frame,
+            self.cloud,
             position.cpu().numpy(),
             *(plane.flatten().cpu().numpy() for plane in planes),
             find_classes=lambda: self.cloud.classification[self.nearest_index.ravel()],
