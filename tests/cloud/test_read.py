@@ -71,3 +71,16 @@ def test_a_header_that_lies_is_refused(tmp_path, name, place, patch, cause):
         file.write(patch)
     with pytest.raises(ScanpaintError, match=f"{name}: .*{cause}"):
         read_cloud(tmp_path / name)
+
+
+def test_sizes_in_a_laz_file_are_not_trusted_with_memory(tmp_path):
+    """lazrs would abort the process on the first, and fill gigabytes for the second."""
+    content = bytearray(write_las(path := tmp_path / "a.laz", XYZ).read_bytes())
+    (points,) = struct.unpack_from("<I", content, 96)
+    struct.pack_into("<I", content, content.index(b"laszip encoded") + 64, 2**32 - 2)  # points in a chunk
+    path.write_bytes(content)
+    assert len(read_cloud(path)) == 200
+    struct.pack_into("<I", content, points + 8 + 30 + 4, 2**32 - 1)  # bytes in the first layer
+    path.write_bytes(content)
+    with pytest.raises(ScanpaintError, match="chunk at byte"):
+        read_cloud(path)

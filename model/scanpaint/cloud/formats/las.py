@@ -9,10 +9,10 @@ import numpy as np
 
 from scanpaint.cloud.formats.damage import damage_to
 from scanpaint.cloud.formats.las_crs import crs_and_units
-from scanpaint.cloud.formats.las_layout import Layout, is_pointwise, read_layout, room_for_points
+from scanpaint.cloud.formats.las_layout import Layout, read_layout, room_for_points
+from scanpaint.cloud.formats.laz import checked_backend
 from scanpaint.cloud.formats.scan import Chunk, Coordinates, Scan
 from scanpaint.cloud.options import CloudOptions
-from scanpaint.errors import naming, needing_extra
 
 CHUNK_BYTES = 32 << 20
 
@@ -26,7 +26,7 @@ def read(path: Path, options: CloudOptions) -> Scan:
     names = tuple(name for name in header.point_format.dimension_names if name not in ("X", "Y", "Z"))
 
     def chunks() -> Iterator[Chunk]:
-        with naming(path), path.open("rb") as file:
+        with path.open("rb") as file:
             for points in point_records(file, layout):
                 yield Chunk(coordinates_of(points), _Fields(points, names, no_data))
 
@@ -56,11 +56,7 @@ def coordinates_of(points: laspy.ScaleAwarePointRecord) -> Coordinates:
 
 
 def _reader(file: BinaryIO, layout: Layout) -> laspy.LasReader:
-    backend = laspy.LazBackend.LazrsParallel
-    if is_pointwise(layout):  # lazrs panics on these
-        with needing_extra("formats"):
-            import laszip  # noqa: F401
-        backend = laspy.LazBackend.Laszip
+    backend = checked_backend(file, layout) if layout.is_compressed else None
     file.seek(0)
     with damage_to("header"):
         return laspy.LasReader(file, closefd=False, laz_backend=backend, read_evlrs=False)

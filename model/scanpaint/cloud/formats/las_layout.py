@@ -11,6 +11,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from scanpaint.cloud.formats.counted import check_count
+
 _FIELDS = {  # name: (type, offset), from the LAS 1.4 specification
     "global_encoding": ("<u2", 6),
     "major": ("u1", 24),
@@ -124,22 +126,14 @@ def read_layout(file: BinaryIO) -> Layout:
     elif header["minor"] == 3 and points_start < header["waveform_start"] < size:
         evlrs = (Record(b"LASF_Spec", 65535, b"", span=range(int(header["waveform_start"]), size)),)
     layout = Layout(header_bytes, vlrs, padding, evlrs, evlrs[0].span.start if evlrs else size)
-    held = _most_compressed(file, layout) if layout.is_compressed else room_for_points(layout)
-    if held < layout.count:
-        amount = f"at most {held:,}" if layout.is_compressed else f"{held:,}"
-        raise ValueError(f"the file is truncated: its header claims {layout.count:,} points and it holds {amount}")
+    if not layout.is_compressed:
+        check_count(layout.count, room_for_points(layout))
     return layout
 
 
 def room_for_points(layout: Layout) -> int:
     """In an uncompressed file."""
     return max(0, layout.points_end - int(layout.header["points_start"])) // max(1, int(layout.header["point_size"]))
-
-
-def is_pointwise(layout: Layout) -> bool:
-    """LASzip's first scheme, which has no chunks."""
-    laszip = layout.find(LASZIP)
-    return layout.is_compressed and laszip is not None and laszip.data.startswith(b"\1\0")
 
 
 def _header_size(minor: int) -> int:
@@ -166,24 +160,3 @@ def _read_records(file: BinaryIO, count: int, end: int, extended: bool) -> tuple
         records.append(Record(user, number, description, data, reserved, span))
         file.seek(span.stop)
     return tuple(records)
-
-
-def _most_compressed(file: BinaryIO, layout: Layout) -> int:
-    """From the chunk table. lazrs allocates whatever that asks for, and aborts the process if it cannot."""
-    laszip, start = layout.find(LASZIP), int(layout.header["points_start"])
-    if laszip is None or len(laszip.data) < 34:
-        raise ValueError("the points are compressed, and the LASzip record that says how is missing")
-    if is_pointwise(layout) or not layout.count:
-        return layout.count
-    file.seek(start)
-    table = int.from_bytes(file.read(8), "little", signed=True)
-    if table == -1:  # a writer that could not seek puts it last
-        file.seek(-8, 2)
-        table = int.from_bytes(file.read(8), "little", signed=True)
-    if not start < table <= layout.points_end - 8:
-        raise ValueError("the file is truncated: the table that ends its compressed points is missing")
-    file.seek(table)
-    _, chunks = struct.unpack("<II", file.read(8))
-    if chunks > (table - start) // 16 + 1:
-        raise ValueError("the file is damaged: the table of its compressed points is not valid")
-    return chunks * int.from_bytes(laszip.data[12:16], "little")
