@@ -69,15 +69,14 @@ class Table:
         digits = re.sub(rf"[^-+\deE{self.decimal_mark}]", "", cell.replace("−", "-"))
         return float(digits.replace(",", "."))
 
-    def numbers(self, columns: Sequence[int], progress: Callable[[float], object] = lambda done: None) -> np.ndarray:
+    def numbers(self, columns: Sequence[int]) -> np.ndarray:
         """(columns, rows) float64. Quick enough for millions of rows."""
-        blocks, size = [np.empty((len(columns), 0))], self.path.stat().st_size
+        blocks = [np.empty((len(columns), 0))]
         with open_text(self.path) as file:
             lines, start = islice(file, self.start, None), self.start
             while block := list(islice(lines, _BLOCK_LINES)):
                 blocks.append(self._numbers_of(block, start, columns))
                 start += len(block)
-                progress(file.buffer.tell() / size)
         return np.concatenate(blocks, axis=1)
 
     def _numbers_of(self, lines: list[str], start: int, columns: Sequence[int]) -> np.ndarray:

@@ -1,6 +1,8 @@
 import json
+import multiprocessing
 import os
 import resource
+import signal
 import struct
 
 import laspy
@@ -69,7 +71,7 @@ def busy_las(version, point_format):
     ],
 )
 def test_only_colour_changes(tmp_path, monkeypatch, version, point_format, source, target):
-    monkeypatch.setattr(las_format, "CHUNK_BYTES", 4000)
+    monkeypatch.setattr(las_format, "CHUNK_BYTES", 250)
     busy_las(version, point_format).write(tmp_path / source)
     (path,) = export(tmp_path / source, tmp_path / target)
     assert_only_colour_changed(tmp_path / source, path)
@@ -197,3 +199,19 @@ def test_a_full_disk_leaves_the_earlier_output(tmp_path, name):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert target.read_bytes() == earlier and len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_kill_leaves_the_earlier_output(tmp_path, monkeypatch):
+    monkeypatch.setattr(las_format, "CHUNK_BYTES", 600)
+    cloud = read_cloud(write_las(tmp_path / "a.las", XYZ))
+    (target := tmp_path / "b.las").write_text("earlier")
+
+    def die_halfway(step, done):
+        if done > 0.5:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    job = multiprocessing.get_context("fork").Process(target=lambda: export(cloud, target, progress=die_halfway))
+    job.start()
+    job.join()
+    assert (job.exitcode, target.read_text()) == (-signal.SIGKILL, "earlier")

@@ -17,6 +17,7 @@ from scanpaint.cli.options import (
     pose_options,
     with_groups,
 )
+from scanpaint.cli.startup import quick_imports
 from scanpaint.cli.terminal import notify, notify_all, progress_bar
 
 
@@ -40,8 +41,9 @@ def colourize(
     of_poses: Given,
 ) -> None:
     """Write a copy of a cloud with colour. With no poses, viewpoints are placed until it is covered."""
-    from scanpaint.cli.job import project_from
-    from scanpaint.project.exporting import export_project
+    with quick_imports():
+        from scanpaint.cli.job import project_from
+        from scanpaint.project.exporting import export_project
 
     project = project_from(
         clouds,

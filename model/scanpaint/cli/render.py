@@ -17,6 +17,7 @@ from scanpaint.cli.options import (
     pose_options,
     with_groups,
 )
+from scanpaint.cli.startup import quick_imports
 from scanpaint.cli.terminal import notify, notify_all, progress_bar
 
 
@@ -39,9 +40,10 @@ def render(
     of_poses: Given,
 ) -> None:
     """Generate a picture for each camera."""
-    from scanpaint import load_generator
-    from scanpaint.cli.job import project_from
-    from scanpaint.project.rendering import render_project
+    with quick_imports():
+        from scanpaint import load_generator
+        from scanpaint.cli.job import project_from
+        from scanpaint.project.rendering import render_project
 
     project = project_from(
         clouds or [], poses, of_cloud, of_poses, month=month, edits=edits, threshold=threshold, model=model

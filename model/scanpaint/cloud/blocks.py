@@ -21,6 +21,19 @@ def spatial_order(points: np.ndarray) -> np.ndarray:
     return keys.astype(np.uint32)
 
 
+def reordered(values: np.ndarray, order: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    """`values[order]`, on all cores and with no 64-bit copy of the whole of `order`."""
+    result = np.empty((len(order), *values.shape[1:]), values.dtype) if out is None else out
+
+    def gather(part: slice) -> None:
+        for start in range(part.start, part.stop, 1 << 16):
+            piece = slice(start, min(start + (1 << 16), part.stop))
+            values.take(order[piece], axis=0, out=result[piece], mode="clip")  # which is not buffered
+
+    in_parallel(gather, len(order), 100_000)
+    return result
+
+
 @kernel
 def in_voxels(coordinate: float) -> float:
     # The origin is the median, which is often a flat floor: keep that off a voxel's face.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from scanpaint.cloud.blocks import block_bounds, spatial_order
+from scanpaint.cloud.blocks import block_bounds, reordered, spatial_order
 from scanpaint.cloud.formats.scan import Coordinates
 from scanpaint.cloud.frame import LocalFrame
 from scanpaint.cloud.ground import height_above_ground
@@ -107,12 +107,13 @@ class Cloud:
             order = spatial_order(local)
         else:
             order = np.flatnonzero(drawn).astype(np.uint32)[spatial_order(local.compress(drawn, axis=1))]
-        points, intensity = local.take(order, axis=1).T, intensity.take(order)
-        colours = None if rgb is None else rgb.take(order, axis=0)
+        points = np.empty((3, len(order)), np.float32)
+        for axis in range(3):
+            reordered(local[axis], order, points[axis])
+        intensity, classes = reordered(intensity, order), reordered(classes, order)
+        colours = None if rgb is None else reordered(rgb, order)
         reflectance = normalise_reflectance(intensity)
-        return cls(
-            frame, points, order, len(drawn), intensity, reflectance, classes.take(order), colours, source, notices
-        )
+        return cls(frame, points.T, order, len(drawn), intensity, reflectance, classes, colours, source, notices)
 
     def __len__(self) -> int:
         return len(self.points)

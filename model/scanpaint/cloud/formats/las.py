@@ -14,7 +14,8 @@ from scanpaint.cloud.formats.laz import checked_backend
 from scanpaint.cloud.formats.scan import Chunk, Coordinates, Scan
 from scanpaint.cloud.options import CloudOptions
 
-CHUNK_BYTES = 32 << 20
+CHUNK_BYTES = 2 << 20
+"""Small enough to stay in the processor's cache."""
 
 
 def read(path: Path, options: CloudOptions) -> Scan:
@@ -42,9 +43,10 @@ def read(path: Path, options: CloudOptions) -> Scan:
     return Scan(layout.count, names, chunks, *crs_and_units(layout), in_decibels, tuple(notices))
 
 
-def point_records(file: BinaryIO, layout: Layout) -> Iterator[laspy.ScaleAwarePointRecord]:
+def point_records(file: BinaryIO, layout: Layout, to_compress: bool = False) -> Iterator[laspy.ScaleAwarePointRecord]:
     reader = _reader(file, layout)
-    size = CHUNK_BYTES // reader.header.point_format.size
+    is_shared = layout.is_compressed or to_compress  # lazrs shares a chunk among the cores
+    size = CHUNK_BYTES * (16 if is_shared else 1) // reader.header.point_format.size
     for _ in range(0, layout.count, size):
         with damage_to("points"):
             points = reader.read_points(size)

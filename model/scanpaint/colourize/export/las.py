@@ -42,7 +42,9 @@ def write_las(job: TileExport, path: Path) -> int:
         header["point_size"] = record.dtype.itemsize
 
         def coloured() -> Iterator[np.ndarray]:
-            chunks = ((coordinates_of(points), points.array) for points in point_records(source, layout))
+            chunks = (
+                (coordinates_of(points), points.array) for points in point_records(source, layout, bool(compression))
+            )
             for points, kept, paint in job.through(chunks):
                 data = record.fill(points[kept], paint)
                 totals.add(points[kept])
