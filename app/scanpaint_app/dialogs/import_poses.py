@@ -15,7 +15,8 @@ class ImportPosesDialog(QDialog):
     """Once accepted, `options` is what the analyst chose and `cameras` is what that gives."""
 
     def __init__(self, path: Path, cloud: Cloud, options: PoseOptions, parent: QWidget | None = None) -> None:
-        super().__init__(parent, windowTitle="Import poses")
+        super().__init__(parent)
+        self.setWindowTitle("Import poses")
         self.options = options
         self.cameras: list[Camera] = []
         try:

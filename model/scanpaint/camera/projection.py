@@ -73,5 +73,6 @@ def _atan2(y: Any, x: Any) -> Any:
     return y.atan2(x) if hasattr(y, "atan2") else np.arctan2(y, x)
 
 
-overload(_sqrt, jit_options=INLINED, strict=False)(lambda value: lambda value: np.sqrt(value))
-overload(_atan2, jit_options=INLINED, strict=False)(lambda y, x: lambda y, x: np.arctan2(y, x))
+_OVERLOADING: Any = {"jit_options": INLINED, "strict": False}
+overload(_sqrt, **_OVERLOADING)(lambda value: lambda value: np.sqrt(value))
+overload(_atan2, **_OVERLOADING)(lambda y, x: lambda y, x: np.arctan2(y, x))

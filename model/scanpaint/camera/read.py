@@ -25,7 +25,9 @@ def read_poses(path: Path | str, options: PoseOptions | None = None) -> list[Cam
     return read_transforms(Path(path))
 
 
-def load_cameras(path: Path, cloud: Cloud, options: PoseOptions | None = None) -> list[Camera]:
+def load_cameras(
+    path: Path, cloud: Cloud, options: PoseOptions | None = None, *, notify: object = None
+) -> list[Camera]:
     """The cameras that belong to `cloud`, in its coordinates."""
     return cameras_of(cloud, read_poses(path, options))
 

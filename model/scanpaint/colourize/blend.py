@@ -1,85 +1,157 @@
 """Back-projection: each point takes colour from the views that really see it."""
 
-import numpy as np
+from dataclasses import replace
+from typing import Any
 
+import numpy as np
+from numba.extending import register_jitable
+
+from scanpaint.camera import Camera
 from scanpaint.camera.projection import Projection
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.blocks import BLOCK
-from scanpaint.colourize.visibility import GROUND_HEIGHT, sight_of
-from scanpaint.kernels import in_parallel, kernel
+from scanpaint.colourize.sheets import GROUND, kind_by_height, sheets_of
+from scanpaint.colourize.visibility import GENERATED, PHOTOGRAPHED, Margins, Sight, sight_of
+from scanpaint.kernels import INLINED, in_parallel, kernel
 from scanpaint.raster import Raster
 from scanpaint.raster.culling import blocks_in_view
 from scanpaint.raster.zbuffer import project_block
 
+_FINEST = np.float32(0.03)
+"""Metres. Views that are all sharper than this count alike."""
+
 
 class Blend:
-    """A weighted mean of views. Near views, and the middle of each picture, weigh most."""
+    """A weighted mean of views. Those that show a point sharply, and far from their edges, weigh most."""
 
     def __init__(self, cloud: Cloud) -> None:
         self.cloud = cloud
         self._sums = np.zeros((len(cloud), 4), np.float32)  # weighted red, green and blue, and the weight
 
-    def add(self, raster: Raster, picture: np.ndarray) -> None:
-        """`picture` is H×W×3 uint8, the size of the raster."""
-        cloud, colours, sight = self.cloud, np.ascontiguousarray(picture).reshape(-1, 3), sight_of(raster)
-        blocks, camera = blocks_in_view(cloud, raster.camera), raster.camera.projection(cloud.frame)
-        points, height = cloud.points.T, cloud.height
+    def add(self, raster: Raster, picture: np.ndarray, say: float = 1.0) -> None:
+        """`picture` is H×W×3 uint8, generated from the raster."""
+        self._add(raster, picture, GENERATED, say, _pixel_above(raster.camera))
+
+    def add_photo(self, raster: Raster, photo: np.ndarray) -> None:
+        """The photo shows the raster's view, at any size."""
+        self._add(raster, photo, PHOTOGRAPHED, 1.0, 0)
+
+    def _add(self, raster: Raster, picture: np.ndarray, margins: Margins, say: float, up: int) -> None:
+        cloud, camera, sight = self.cloud, raster.camera, sight_of(raster, margins)
+        points, kind, blocks = cloud.points.T, sheets_of(cloud).kind, blocks_in_view(cloud, camera)
+        colours = np.require(picture, requirements=["C", "W"]).reshape(-1, 3)
+        at_picture_size = replace(camera, lens=camera.lens.resized(*picture.shape[1::-1]))
+        cameras = camera.projection(cloud.frame), at_picture_size.projection(cloud.frame)
         in_parallel(
-            lambda part: _add(points, height, blocks[part], camera, sight, colours, self._sums), len(blocks), 64
+            lambda part: _add(points, kind, blocks[part], *cameras, sight, up, colours, say, self._sums),
+            len(blocks),
+            64,
         )
 
     @property
-    def seen(self) -> np.ndarray:
-        return self._sums[:, 3] > 0
+    def weight(self) -> np.ndarray:
+        return self._sums[:, 3]
 
-    def write_to(self, rgb: np.ndarray) -> None:
-        """Points that no view saw keep what `rgb` holds."""
+    @property
+    def seen(self) -> np.ndarray:
+        return self.weight > 0
+
+    def rgb(self) -> np.ndarray:
+        """(N, 3) uint8; black where no view saw the point."""
+        rgb = np.zeros((len(self.cloud), 3), np.uint8)
         in_parallel(lambda part: _divide(self._sums[part], rgb[part]), len(rgb), 100_000)
+        return rgb
 
 
 def pixels_seeing(raster: Raster, points: np.ndarray, height: np.ndarray) -> np.ndarray:
     """For some (3, N) points of the raster's cloud, the flat index of the pixel that sees each, or -1."""
-    return _pixels_seeing(points, height, raster.camera.projection(raster.cloud.frame), sight_of(raster))
+    camera, up = raster.camera.projection(raster.cloud.frame), _pixel_above(raster.camera)
+    return _pixels_seeing(points, kind_by_height(height), camera, sight_of(raster), up)
+
+
+@register_jitable(**INLINED)
+def weight_at(blur: Any, behind: Any) -> Any:
+    """Of a view whose pixel spans `blur` metres, for a point `behind` metres from what the pixel shows."""
+    squared = _FINEST * _FINEST + blur * blur + behind * behind
+    return np.float32(1) / (squared * squared)
+
+
+def _pixel_above(camera: Camera) -> int:
+    """The step between flat indices that leads away over level ground; 0 where no one step does."""
+    right, up, _ = camera.rotation[2]
+    return -camera.lens.width * int(np.sign(up)) * (abs(up) > 0.5) + int(np.sign(right)) * (abs(right) > 0.87)
 
 
 @kernel
-def _weight(pixel: np.void, distance: float, height: float) -> float:
-    behind = (distance - pixel["distance"]) / (pixel["ground_depth"] if height < GROUND_HEIGHT else pixel["depth"])
-    return pixel["weight"] * (1 - behind) if behind < 1 else 0.0
+def _see_block(
+    points: np.ndarray,
+    kind: np.ndarray,
+    block: int,
+    camera: Projection,
+    sight: Sight,
+    up: int,
+    seen: np.ndarray,
+    weights: np.ndarray,
+) -> int:
+    """Count a block's points that are seen, and list their places in it and their pixels in `seen`, with weights."""
+    places, pixels, distances, kinds = seen[0], seen[1], weights, kind[block * BLOCK :]
+    shown, distance, limit, blur, say = sight
+    count = 0
+    for n in range(project_block(points, block, camera, pixels, distances)):
+        pixel, here = np.uint32(pixels[n]), distances[n]
+        places[count], pixels[count], distances[count] = n, pixel, here
+        count += here < limit[kinds[n], pixel]
+    for n in range(count):
+        pixel, here = np.uint32(pixels[n]), distances[n]
+        behind = here - distance[pixel]
+        # A point low in thick ground falls on a pixel that shows a nearer spot, which would smear every marking.
+        lifted = int(pixel) + up * int(behind / blur[pixel] + np.float32(0.5))
+        above = np.uint32(min(max(lifted, 0), len(shown) - 1))
+        error = abs(here - distance[above])
+        is_better = (error < behind) & (shown[above] == GROUND) & (shown[pixel] == GROUND) & (say[above] > 0)
+        pixels[n] = above if is_better else pixel
+        weights[n] = say[pixel] * weight_at(blur[pixel], error if is_better else behind)
+    return count
 
 
 @kernel
 def _add(
     points: np.ndarray,
-    height: np.ndarray,
+    kind: np.ndarray,
     blocks: np.ndarray,
     camera: Projection,
-    sight: np.ndarray,
+    picture_camera: Projection,
+    sight: Sight,
+    up: int,
     colours: np.ndarray,
+    say: float,
     sums: np.ndarray,
 ) -> None:
-    pixels, distances = np.empty(BLOCK, np.uint32), np.empty(BLOCK, np.float32)
+    seen, finer, weights = np.empty((2, BLOCK), np.uint32), np.empty(BLOCK, np.uint32), np.empty(BLOCK, np.float32)
+    is_finer = len(colours) != len(sight.say) - 1
     for block in blocks:
-        for n in range(project_block(points, block, camera, pixels, distances)):
-            point = block * BLOCK + n
-            weight = _weight(sight[pixels[n]], distances[n], height[point])
-            if weight > 0:
+        if is_finer:
+            project_block(points, block, picture_camera, finer, weights)
+        own = sums[block * BLOCK :]
+        for n in range(_see_block(points, kind, block, camera, sight, up, seen, weights)):
+            place, weight = seen[0, n], np.float32(say) * weights[n]
+            pixel = finer[place] if is_finer else seen[1, n]
+            if pixel < len(colours):
                 for channel in range(3):
-                    sums[point, channel] += weight * colours[pixels[n], channel]
-                sums[point, 3] += weight
+                    own[place, channel] += weight * np.float32(colours[pixel, channel])
+                own[place, 3] += weight
 
 
 @kernel
-def _pixels_seeing(points: np.ndarray, height: np.ndarray, camera: Projection, sight: np.ndarray) -> np.ndarray:
-    seeing, pixels, distances = (
-        np.full(len(height), -1, np.int32),
-        np.empty(BLOCK, np.uint32),
+def _pixels_seeing(points: np.ndarray, kind: np.ndarray, camera: Projection, sight: Sight, up: int) -> np.ndarray:
+    seeing, seen, weights = (
+        np.full(len(kind), -1, np.int32),
+        np.empty((2, BLOCK), np.uint32),
         np.empty(BLOCK, np.float32),
     )
-    for block in range(-(-len(height) // BLOCK)):
-        for n in range(project_block(points, block, camera, pixels, distances)):
-            if _weight(sight[pixels[n]], distances[n], height[block * BLOCK + n]) > 0:
-                seeing[block * BLOCK + n] = pixels[n]
+    for block in range(-(-len(kind) // BLOCK)):
+        for n in range(_see_block(points, kind, block, camera, sight, up, seen, weights)):
+            seeing[block * BLOCK + seen[0, n]] = seen[1, n]
     return seeing
 
 

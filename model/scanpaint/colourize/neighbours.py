@@ -1,23 +1,96 @@
-"""Colour for points that no view sees, from coloured points close by."""
+"""Colour for points that no view sees, from coloured points close by on the same surface."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from scanpaint.cloud import Cloud
-from scanpaint.colourize.colours import ColourSource, PointColours
-from scanpaint.kernels import THREADS
+from scanpaint.colourize.cells import adjacent_cells, cell_starts
+from scanpaint.colourize.sheets import GROUND, SHEET, Sheets, outside, sheets_of
+from scanpaint.kernels import in_parallel, kernel
 
 REACH = 0.5
 """Metres."""
+_FROM_OWN_CELL, _FROM_OTHERS = 96, 16
+"""The most donors that are tried from a voxel."""
 
 
-def borrow_from_neighbours(cloud: Cloud, colours: PointColours) -> None:
-    grey = colours.source == ColourSource.GREY
-    takers, donors = np.flatnonzero(grey), np.flatnonzero(~grey)
-    if not len(takers) or not len(donors):
-        return
-    tree = KDTree(cloud.points[donors], leafsize=32, balanced_tree=False, compact_nodes=False)
-    gap, nearest = tree.query(cloud.points[takers], distance_upper_bound=REACH, workers=THREADS)
-    found = np.isfinite(gap)
-    colours.rgb[takers[found]] = colours.rgb[donors[nearest[found]]]
-    colours.source[takers[found]] = ColourSource.NEIGHBOUR
+def nearest_donors(cloud: Cloud, coloured: np.ndarray, painted: np.ndarray | None = None) -> np.ndarray:
+    """For each point that is not coloured, one that is and that it may borrow from; otherwise -1.
+
+    `painted` is the reflectance after edits. No colour crosses the edge of a painted line.
+    """
+    points, sheets, starts = cloud.points.T, sheets_of(cloud), cell_starts(cloud.points.T)
+    donors, donor_starts, needy = _draw_donors(coloured, starts)
+    adjacent, found = adjacent_cells(points, starts, needy), np.full(len(cloud), -1, np.int32)
+    reflectances = cloud.reflectance, cloud.reflectance if painted is None else painted
+    in_parallel(
+        lambda part: _match(
+            points, coloured, starts, adjacent[part], donors, donor_starts, sheets, *reflectances, found
+        ),
+        len(needy),
+        100,
+    )
+    return found
+
+
+@kernel
+def _draw_donors(coloured: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """An even draw from each voxel's coloured points, where each voxel's draw starts, and the voxels with others."""
+    donors, donor_starts = np.empty(len(coloured), np.int32), np.zeros(len(starts), np.int64)
+    is_needy = np.empty(len(starts) - 1, np.bool_)
+    for cell in range(len(starts) - 1):
+        first, count = donor_starts[cell], 0
+        for n in range(starts[cell], starts[cell + 1]):
+            donors[first + count] = n
+            count += coloured[n]
+        kept = min(count, _FROM_OWN_CELL)
+        for n in range(kept if count > kept else 0):
+            donors[first + n] = donors[first + n * count // kept]
+        donor_starts[cell + 1], is_needy[cell] = first + kept, count < starts[cell + 1] - starts[cell]
+    return donors, donor_starts, np.flatnonzero(is_needy)
+
+
+@kernel
+def _match(
+    points: np.ndarray,
+    coloured: np.ndarray,
+    starts: np.ndarray,
+    adjacent: np.ndarray,
+    donors: np.ndarray,
+    donor_starts: np.ndarray,
+    sheets: Sheets,
+    measured: np.ndarray,
+    painted: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    slabs, slab_of, kind = sheets
+    most = _FROM_OWN_CELL + 26 * _FROM_OTHERS
+    near, place, gaps = np.empty(most, np.int32), np.empty((3, most), np.float32), np.empty(most, np.float32)
+    for cells in adjacent:
+        count = 0
+        for cell in cells:
+            held = donor_starts[cell + 1] - donor_starts[cell] if cell >= 0 else 0
+            taken = held if cell == cells[0] else min(held, _FROM_OTHERS)
+            for n in range(taken):
+                donor = near[count] = donors[donor_starts[cell] + n * held // taken]
+                place[0, count], place[1, count], place[2, count] = points[0, donor], points[1, donor], points[2, donor]
+                count += 1
+        xs, ys, zs = place[0, :count], place[1, :count], place[2, :count]
+        for taker in range(starts[cells[0]], starts[cells[0] + 1] if count else 0):
+            if coloured[taker]:
+                continue
+            x, y, z, least = points[0, taker], points[1, taker], points[2, taker], np.float32(REACH**2)
+            for n in range(count):
+                gaps[n] = (xs[n] - x) * (xs[n] - x) + (ys[n] - y) * (ys[n] - y) + (zs[n] - z) * (zs[n] - z)
+            for n in range(count):
+                if gaps[n] >= least:
+                    continue
+                donor = near[n]
+                if kind[taker] == GROUND or kind[donor] == GROUND:
+                    alike = kind[donor] == GROUND and kind[taker] != SHEET
+                else:  # a sheet neither gives nor takes across its faces
+                    alike = kind[donor] != SHEET or outside(slabs[slab_of[donor]], x, y, z) <= 0
+                    alike &= kind[taker] != SHEET or outside(slabs[slab_of[taker]], xs[n], ys[n], zs[n]) <= 0
+                if painted[taker] != measured[taker] or painted[donor] != measured[donor]:
+                    alike &= abs(painted[taker] - painted[donor]) < 0.3
+                if alike:
+                    least, found[taker] = gaps[n], donor

@@ -1,11 +1,12 @@
-"""Cameras for a cloud that has no poses."""
+"""Where to stand first in a cloud that has no poses."""
 
 import numpy as np
+from scipy import ndimage
 
 from scanpaint.camera import Camera, Lens
+from scanpaint.camera.motion import EYE_HEIGHT, FREE_VIEW
 from scanpaint.cloud import Cloud
 
-EYE_HEIGHT = 1.8
 _OPENING_LENS = Lens.from_field_of_view(768, 384, 72)
 _SAMPLE, _STANDS, _SECTORS = 60_000, 48, 72
 
@@ -15,13 +16,15 @@ def opening_view(cloud: Cloud) -> Camera:
     step = len(cloud) // _SAMPLE + 1
     points, height = cloud.points[::step], cloud.height[::step]
     is_ground = np.abs(height) <= max(0.2, np.abs(height).min())
-    ground, obstacles = points[is_ground], points[(height > 0.5) & (height < 2.5)]
+    reflectance = cloud.reflectance[::step][is_ground]
+    ground = points[is_ground][reflectance <= np.median(reflectance)]  # asphalt is darker than grass
+    obstacles = points[(height > 0.5) & (height < 2.5)]
     # An even draw from the points favours the scanner's own track, where they are densest.
     stands = ground[np.linspace(0, len(ground) - 1, _STANDS + 2, dtype=int)[1:-1]]
     scores = np.array([_open_ground(stand, ground, obstacles) for stand in stands])
     stand, sector = np.unravel_index(scores.argmax(), scores.shape)
     eye = cloud.frame.to_file(stands[stand] + [0, 0, EYE_HEIGHT])
-    return Camera.from_angles("Free view", eye, 0, 0, (sector + 0.5) * 360 / _SECTORS, _OPENING_LENS)
+    return Camera.from_angles(FREE_VIEW, eye, 0, 0, (sector + 0.5) * 360 / _SECTORS, _OPENING_LENS)
 
 
 def _open_ground(stand: np.ndarray, ground: np.ndarray, obstacles: np.ndarray) -> np.ndarray:
@@ -30,7 +33,7 @@ def _open_ground(stand: np.ndarray, ground: np.ndarray, obstacles: np.ndarray) -
     np.minimum.at(clear, *_sector_and_range(obstacles - stand))
     sector, distance = _sector_and_range(ground - stand)
     seen = np.bincount(sector, np.where(distance < clear[sector], np.minimum(distance, 20), 0), _SECTORS)
-    return sum(np.roll(seen, turn) * (4 - abs(turn)) for turn in range(-3, 4)) * min(clear.min() / 3, 1)
+    return ndimage.gaussian_filter1d(seen, 2, mode="wrap") * min(clear.min() / 3, 1)
 
 
 def _sector_and_range(offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -57,7 +57,7 @@ def from_geojson(content: Any, source: str) -> list[Edit]:
         collection = _Collection.model_validate(content)
         if len(collection.features) > MAX_EDITS:
             raise ValueError(f"more than the limit of {MAX_EDITS:,} features")
-        crs = collection.crs and _known_crs(collection.crs.properties.name)
+        crs = _known_crs(collection.crs.properties.name) if collection.crs else None
     edits = []
     for number, feature in enumerate(collection.features, 1):
         with naming(f"{source}, feature {number}"):
