@@ -89,7 +89,9 @@ class Analyst:
     def place_of(self, position, view):
         """Where a local position shows in a 2D view."""
         self.wait()
-        return QPointF(*view.to_widget(view.surface.to_image(np.array([position])))[0]).toPoint()
+        place = QPointF(*view.to_widget(view.surface.to_image(np.array([position])))[0]).toPoint()
+        assert view.rect().adjusted(3, 3, -3, -3).contains(place)
+        return place
 
     # The mouse
 
@@ -104,6 +106,7 @@ class Analyst:
         QTest.mouseRelease(widget.window().windowHandle(), button, modifier, widget.mapTo(widget.window(), at))
 
     def click(self, widget, at=None, button=LEFT):
+        QApplication.processEvents()
         assert widget.isVisible()
         at = at or QPoint(min(8, widget.width() // 2), widget.height() // 2)
         self.press(widget, at, button)
@@ -117,6 +120,7 @@ class Analyst:
         self.press(widget, places[0], button, modifier)
         for start, end in pairwise(places):
             for step in range(1, steps + 1):
+                time.sleep(0.012)  # pyqtgraph drops moves that come faster than a mouse sends them
                 self.move(widget, start + (end - start) * (step / steps))
         self.release(widget, places[-1], button, modifier)
 

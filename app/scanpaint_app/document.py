@@ -31,7 +31,6 @@ class Document(QObject):
     """Lines on what a reader had to assume."""
 
     cloud: Cloud
-    classes: tuple[int, ...]
     generator: Generator
     """These are set once `is_open`."""
 
@@ -53,7 +52,7 @@ class Document(QObject):
 
     def open(self, loaded: Loaded, path: Path | None, saved: Project) -> None:
         """`saved` is what the file at `path` holds. It differs from the project after a relink or a recovery."""
-        self.cloud, self.classes, self.generator = loaded.cloud, loaded.classes, loaded.generator
+        self.cloud, self.generator = loaded.cloud, loaded.generator
         self.cameras, self.path, self.saved, self.is_open = loaded.cameras, path, saved, True
         self.selected, self._pending, self.is_draft = None, None, False
         same = [number for number, camera in enumerate(self.cameras) if _sees_the_same(camera, loaded.first_view)]

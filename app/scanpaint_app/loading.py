@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from scanpaint.camera import Camera
 from scanpaint.camera.read import load_cameras
 from scanpaint.cloud import Cloud, read_cloud
@@ -18,8 +16,6 @@ from scanpaint.project import Project
 class Loaded:
     project: Project
     cloud: Cloud
-    classes: tuple[int, ...]
-    """Those that occur in the cloud."""
     generator: Generator
     cameras: tuple[Camera, ...]
     poses_error: ScanpaintError | None
@@ -32,11 +28,9 @@ def load(project: Project, progress: Progress) -> Loaded:
     generator = load_generator(project.model)
     cloud = read_cloud(project.clouds, project.cloud_options, progress=progress)
     # Worked out here, off the window's thread, where the user can still cancel.
-    for done, derived in enumerate(("block_bounds", "height", "scatter")):
-        progress("Finding the ground and surfaces", done / 3)
+    for done, derived in enumerate(("classes", "block_bounds", "height", "scatter")):
+        progress("Finding the ground and surfaces", done / 4)
         getattr(cloud, derived)
-    present = np.zeros(256, bool)
-    present[cloud.classification] = True
     cameras, poses_error, notices = [], None, list(cloud.notices)
     if project.poses:
         try:
@@ -44,5 +38,4 @@ def load(project: Project, progress: Progress) -> Loaded:
         except ScanpaintError as error:
             poses_error = error
     view = project.view or (cameras[0] if cameras else opening_view(cloud))
-    classes = tuple(np.flatnonzero(present).tolist())
-    return Loaded(project, cloud, classes, generator, tuple(cameras), poses_error, view, tuple(notices))
+    return Loaded(project, cloud, generator, tuple(cameras), poses_error, view, tuple(notices))

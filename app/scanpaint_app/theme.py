@@ -29,6 +29,7 @@ _LIGHT = {
     "dim": "#626b7a",
 }
 _STYLE = Template("""
+QDialogButtonBox { dialogbuttonbox-buttons-have-icons: 0; }
 QToolBar { border: none; padding: 3px; spacing: 2px; background: $window; }
 QToolBar::separator { background: $line; width: 1px; height: 1px; margin: 5px; }
 QToolButton { border: none; border-radius: 4px; padding: 4px; }

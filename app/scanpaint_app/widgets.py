@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
@@ -14,7 +14,6 @@ from PySide6.QtWidgets import (
     QLabel,
     QLayout,
     QPushButton,
-    QSizePolicy,
     QSlider,
     QToolButton,
     QWidget,
@@ -66,14 +65,24 @@ class Number(QDoubleSpinBox):
         super().__init__(decimals=decimals, singleStep=step, suffix=suffix, keyboardTracking=False)
         self.setRange(low, high)
         self.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
-        self.setMinimumWidth(50)
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)  # its hint would fit its whole range
         self.valueChanged.connect(self.picked.emit)
 
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        super().keyPressEvent(event)
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            self.clearFocus()  # so that the tool keys work again
+    def sizeHint(self) -> QSize:
+        """Qt's own would make room for the longest number in the range."""
+        return QSize(48, super().sizeHint().height())
+
+    minimumSizeHint = sizeHint
+
+    def event(self, event: QEvent) -> bool:
+        """Enter belongs to the field, not to the window's shortcut, and then hands the keyboard back to the tools."""
+        is_enter = isinstance(event, QKeyEvent) and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if is_enter and event.type() == QEvent.Type.ShortcutOverride:
+            event.accept()
+            return True
+        handled = super().event(event)
+        if is_enter and event.type() == QEvent.Type.KeyPress:
+            self.clearFocus()
+        return handled
 
     def show_value(self, value: float) -> None:
         if round(value, self.decimals()) != self.value():  # or what is being typed would be lost
@@ -92,7 +101,6 @@ class SliderNumber(QWidget):
         self.number, self._power, self._top = number, power, top or number.maximum()
         self.slider = QSlider(Qt.Orientation.Horizontal, maximum=1000, focusPolicy=Qt.FocusPolicy.NoFocus)
         number.setFixedWidth(68)
-        number.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         number.picked.connect(self.picked)
         self.setLayout(row(self.slider, number))
         self.slider.valueChanged.connect(lambda place: number.setValue(self._top * (place / 1000) ** power))

@@ -42,7 +42,7 @@ def write_video(path: Path, pictures: Iterable[np.ndarray], provenance: Provenan
 
 def sheet_columns(pictures: Sequence[np.ndarray]) -> int:
     height, width, _ = pictures[0].shape
-    return 3 if width > 1.6 * height else 4
+    return 3 if width > 2.2 * height else 4
 
 
 def month_sheet(year: Sequence[np.ndarray]) -> np.ndarray:

@@ -9,13 +9,13 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from scanpaint.camera.motion import drive_through
-from scanpaint.project.exporting import write_project_cloud
 from scanpaint.edits import write_edits
 from scanpaint.errors import ScanpaintError
 from scanpaint.generator.shots import Shot, render_shots
 from scanpaint.months import wrap
 from scanpaint.pictures import month_sheet, write_png, write_video
 from scanpaint.progress import Progress
+from scanpaint.project.exporting import write_project_cloud
 from scanpaint_app.commands.importing import EDITS_SUFFIX
 from scanpaint_app.commands.saving import suggested_name
 from scanpaint_app.dialogs.export import CloudExportDialog, Film, PictureExportDialog, VideoExportDialog

@@ -68,7 +68,7 @@ class CloudExportDialog(ExportDialog):
             "add_viewpoints": ("Add viewpoints for what the poses miss", cameras),
             "from_photos": (
                 "Use real photos where they see a point",
-                project.from_photos or any(c.photo for c in cameras),
+                project.from_photos or any(c.photo and c.photo.exists() for c in cameras[:: len(cameras) // 100 + 1]),
             ),
             "clips_export": ("Only those inside the clip box", project.clip_box),
             "replace_intensity": ("Replace the measured intensity with the painted one", True),

@@ -1,7 +1,7 @@
 """Stepping through the poses."""
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtWidgets import QWidget
 
 from scanpaint_app.document import Document
 from scanpaint_app.widgets import Label, Number, icon_button, row
@@ -14,7 +14,6 @@ class PoseStepper(QWidget):
         self.previous = icon_button("chevron-left", "Previous pose (PgUp)", lambda: document.step_pose(-1))
         self.next = icon_button("chevron-right", "Next pose (PgDn)", lambda: document.step_pose(1))
         self.number, self._name = Number(1, 1, 1, decimals=0), Label(role="dim")
-        self.number.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.number.setFixedWidth(96)
         self._name.setFixedWidth(150)
         self.setLayout(row(Label("Pose"), self.previous, self.number, self.next, self._name, margin=2, spacing=3))

@@ -4,7 +4,7 @@ import html
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
+from PySide6.QtWidgets import QLabel, QWidget
 
 from scanpaint.cloud import Cloud
 from scanpaint_app.classes import CLASS_COLOURS, class_name
@@ -27,7 +27,6 @@ class CloudPane(Pane):
         self.colour_by = Choice({by.value: by for by in ColourBy}, "What the points' colours show")
         self.point_size, self.eye_dome = Number(1, 12, 1, " px", 0), icon_button("box-shadow", "Eye-dome lighting")
         self.point_size.setToolTip("Point size")
-        self.point_size.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.point_size.show_value(view.point_size)
         self.eye_dome.setChecked(view.eye_dome)
         self.legend = QLabel(objectName="legend", textFormat=Qt.TextFormat.RichText, wordWrap=True, visible=False)
@@ -62,7 +61,7 @@ class CloudPane(Pane):
             return "This cloud has no colour of its own, so its reflectance is shown."
         keys = {
             ColourBy.SOURCE: list(SOURCE_COLOURS.values()),
-            ColourBy.CLASS: [(class_name(code), CLASS_COLOURS[code]) for code in self.document.classes[:12]],
+            ColourBy.CLASS: [(class_name(code), CLASS_COLOURS[code]) for code in self.document.cloud.classes[:12]],
         }.get(by, [])
         swatch = '<span style="color: rgb({1}, {2}, {3})">■</span>&nbsp;{0}'
         return "&emsp;".join(swatch.format(html.escape(name), *colour) for name, colour in keys)

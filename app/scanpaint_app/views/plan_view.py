@@ -72,29 +72,32 @@ class PlanView(ImageView):
             self.box.setRange(xRange=(west, east), yRange=(south, north), padding=0.03)
 
     def centre_on_camera(self) -> None:
-        if not self.document.is_open:
-            return
-        camera = self.document.camera
-        x, y, _ = self.document.cloud.frame.to_local(camera.position) - camera.rotation[:, 2] * OPENING_WIDTH / 5
-        self._look(x, y, OPENING_WIDTH)
+        if self.document.is_open:
+            self._look(self._ahead(OPENING_WIDTH / 6), OPENING_WIDTH)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         """The middle and the width in metres stay as they were."""
         before = self.box.viewRect() if event else None
         super().resizeEvent(event)
         if before:
-            self._look(before.center().x(), before.center().y(), before.width())
+            self._look(before.center(), before.width())
 
-    def _look(self, x: float, y: float, width: float) -> None:
-        height = width * self.height() / self.width()
-        self.look_at(QRectF(x - width / 2, y - height / 2, width, height))
+    def _look(self, middle: QPointF, width: float) -> None:
+        part = QRectF(0, 0, width, width * self.height() / self.width())
+        part.moveCenter(middle)
+        self.look_at(part)
+
+    def _ahead(self, metres: float) -> QPointF:
+        camera = self.document.camera
+        return QPointF(*(self.document.cloud.frame.to_local(camera.position) - camera.rotation[:, 2] * metres)[:2])
 
     def _keep_camera_in_sight(self) -> None:
+        """With the street in front of it. Not while the camera is being placed in this view."""
         if self.document.is_open and self.document.camera is not self._camera:
             self._camera, shown = self.document.camera, self.box.viewRect()
-            x, y, _ = self.document.cloud.frame.to_local(self._camera.position)
-            if not shown.contains(x, y):
-                self._look(x, y, shown.width())
+            reach = 0.6 * min(shown.width(), shown.height())
+            if not (self._is_working or (shown.contains(self._ahead(0)) and shown.contains(self._ahead(reach)))):
+                self._look(self._ahead(reach / 2), shown.width())
 
     def show_ground_only(self, ground_only: bool) -> None:
         self._ceiling = GROUND_CEILING if ground_only else np.inf

@@ -42,7 +42,7 @@ class Workspace(QSplitter):
         for splitter in self._rows:
             self.addWidget(splitter)
             splitter.setSizes([1000, 1000])
-        self.setSizes([800, 1000])
+        self.setSizes([1100, 1000])
         self.channel.picked.connect(lambda shows: preview.set(shows_distance=shows))
         self.rival.picked.connect(lambda rival: preview.set(rival=rival))
         self.rival_month.picked.connect(lambda month: preview.set(rival_month=month))

@@ -1,0 +1,164 @@
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication
+
+from analyst import LEFT, PLAIN, wait_until
+from scanpaint import read_edits
+from scanpaint.project import read_project
+from scanpaint_app.places import autosave_folder
+
+
+def paint(analyst, right=0.0):
+    analyst.stroke(analyst.views.picture, analyst.road(right, 7), analyst.road(right, 15))
+
+
+def drop(analyst, *paths):
+    files = QMimeData()
+    files.setUrls([QUrl.fromLocalFile(path) for path in paths])
+    how = Qt.DropAction.CopyAction, files, LEFT, PLAIN
+    for event in (QDragEnterEvent(QPointF(300, 200), *how), QDropEvent(QPointF(300, 200), *how)):
+        QApplication.sendEvent(analyst.window.windowHandle(), event)
+    analyst.wait()
+
+
+@pytest.fixture
+def job(tmp_path, demo):
+    """A folder with its own copy of the demo street."""
+    return Path(shutil.copytree(demo[0].parent, tmp_path / "job é"))
+
+
+def test_dropped_files_open_by_their_kind(new_window, job, light_3d):
+    analyst = new_window()
+    drop(analyst, job / "transforms.json", job / "cloud.laz")
+    assert len(analyst.document.cameras) == 8
+    paint(analyst)
+    picture = analyst.picture
+    analyst.menu("File", "Export edits")
+    analyst.pick_file(job / "lines.geojson")
+    assert read_edits(job / "lines.geojson")[0].parts == analyst.edits[0].parts
+    analyst.keys("Ctrl+Z")
+    drop(analyst, job / "lines.geojson")
+    np.testing.assert_array_equal(analyst.picture, picture)
+
+
+def test_unsaved_work_is_asked_about_before_closing_or_opening(analyst, demo, tmp_path):
+    paint(analyst)
+    analyst.keys("Ctrl+Q")
+    analyst.answer("Cancel")
+    drop(analyst, demo[0])
+    analyst.answer("Cancel")
+    assert analyst.window.isVisible()
+    assert len(analyst.edits) == 1
+
+    analyst.keys("Ctrl+Q")
+    analyst.answer("Save")
+    analyst.pick_file(tmp_path / "notes.txt")
+    assert "must end in .scanpaint" in analyst.message
+    analyst.answer("OK")
+    assert analyst.window.isVisible()
+    analyst.keys("Ctrl+Q")
+    analyst.answer("Save")
+    analyst.pick_file(tmp_path / "junction")
+    assert not analyst.window.isVisible()
+    assert read_project(tmp_path / "junction.scanpaint").edits == analyst.edits
+    assert not list(autosave_folder().iterdir())
+
+
+def test_a_project_moves_with_its_folder_and_a_moved_cloud_is_relinked(new_window, job, tmp_path, light_3d):
+    analyst = new_window().start(job / "cloud.laz", poses=job / "transforms.json")
+    paint(analyst)
+    analyst.keys("Ctrl+S")
+    analyst.pick_file(job / "day.scanpaint")
+    picture = analyst.picture
+    moved = job.rename(tmp_path / "moved")
+    drop(analyst, moved / "day.scanpaint")
+    np.testing.assert_array_equal(analyst.picture, picture)
+
+    alone = (moved / "day.scanpaint").rename(tmp_path / "day.scanpaint")
+    drop(analyst, alone)
+    assert "cloud.laz" in analyst.message
+    analyst.answer("Locate…")
+    analyst.pick_file(moved / "cloud.laz")
+    assert analyst.document.path == alone
+    np.testing.assert_array_equal(analyst.picture, picture)
+    analyst.keys("Ctrl+S")
+    assert read_project(alone).poses == moved / "transforms.json"
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "cause"),
+    [
+        ("cloud.laz", None, "No such file"),
+        ("cloud.laz", lambda data: b"", "empty"),
+        ("cloud.laz", lambda data: data[: len(data) // 2], "truncated|cut short"),
+        ("transforms.json", lambda data: data[:200], "not valid JSON"),
+    ],
+)
+def test_bad_input_is_named_and_the_open_job_stays(analyst, job, name, damage, cause):
+    path, cloud, cameras = job / name, analyst.document.cloud, analyst.document.cameras
+    path.write_bytes(damage(path.read_bytes())) if damage else path.unlink()
+    paint(analyst)
+    drop(analyst, path)
+    assert re.search(f"{name}.*({cause})", analyst.message)
+    assert (analyst.document.cloud, analyst.document.cameras, len(analyst.edits)) == (cloud, cameras, 1)
+
+
+def test_reading_options_rescale_the_cloud_and_keep_the_work(analyst):
+    paint(analyst)
+    length = np.ptp(analyst.document.cloud.bounds[:, 0])
+    analyst.menu("File", "Reading options")
+    analyst.type(analyst.dialog.texts["crs"], "EPSG:0")
+    assert "not known" in analyst.dialog.complaint.text()
+    analyst.dialog.texts["crs"].clear()
+    analyst.choose(analyst.dialog.choices["units"], "ft")
+    analyst.answer("Read again")
+    assert np.ptp(analyst.wait().document.cloud.bounds[:, 0]) == pytest.approx(0.3048 * length)
+    assert len(analyst.edits) == 1
+
+
+KILLED = """
+import os, signal, sys
+from pathlib import Path
+from platformdirs import PlatformDirs
+for kind in ("config", "data", "log"):
+    setattr(PlatformDirs, f"user_{kind}_path", Path(sys.argv[2], kind))
+from scanpaint_app.launch import start_application
+application = start_application()
+from analyst import Analyst
+analyst = Analyst().start(Path(sys.argv[1]))
+for right in (-0.5, 0, 0.5):
+    analyst.stroke(analyst.views.picture, analyst.road(right, 7), analyst.road(right, 15))
+os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+def test_a_kill_loses_at_most_the_last_gesture(analyst, new_window, tmp_path):
+    paint(analyst, 1)
+    analyst.keys("Ctrl+S")
+    analyst.pick_file(project := tmp_path / "day.scanpaint")
+    paint(analyst, -1)
+    analyst.wait()
+    second = new_window().start(project)
+    assert not second.dialog  # the first window is alive, so its copy is not offered
+    second.leave()
+    analyst.leave()
+
+    killed = subprocess.run([sys.executable, "-c", KILLED, project, tmp_path / "home"], cwd=Path(__file__).parents[1])
+    assert killed.returncode == -signal.SIGKILL
+    after = new_window().start()
+    after.answer("Recover")
+    wait_until(lambda: after.document.is_open)
+    assert len(after.edits) in (3, 4)
+    assert len(read_project(project).edits) == 1
+    after.keys("Ctrl+S")
+    assert read_project(project).edits == after.wait().edits
+    assert not list(autosave_folder().iterdir())
