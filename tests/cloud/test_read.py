@@ -4,7 +4,7 @@ import laspy
 import numpy as np
 import pytest
 
-from scanpaint import ScanpaintError, read_cloud
+from scanpaint import Cloud, ScanpaintError, read_cloud
 from scanpaint.cloud import CloudOptions
 from survey_files import file_points, in_source_order, random_points, write_las
 
@@ -21,6 +21,14 @@ def test_tiles_are_one_scene_with_one_reflectance_scale(tmp_path):
     for tiles in read_cloud(folder), read_cloud([folder / "a.las", folder]):
         np.testing.assert_allclose(file_points(tiles), XYZ, rtol=0, atol=1e-5)
         np.testing.assert_allclose(in_source_order(tiles, tiles.reflectance), in_source_order(whole, whole.reflectance))
+
+
+def test_the_origin_does_not_depend_on_order_tiles_or_compression(tmp_path):
+    xyz = random_points(150_000)
+    west = xyz[:, 0] < xyz[0, 0]
+    tiles = [write_las(tmp_path / "east.laz", xyz[~west]), write_las(tmp_path / "west.las", xyz[west])]
+    origins = [read_cloud(source).frame.origin for source in (write_las(tmp_path / "a.las", xyz), tiles)]
+    np.testing.assert_allclose(origins, [Cloud.from_points(xyz, np.ones(len(xyz))).frame.origin] * 2, rtol=0, atol=1e-6)
 
 
 def test_tiles_in_different_systems_are_refused(tmp_path):

@@ -19,6 +19,16 @@ class Axes(Enum):
     EARTH_CENTRED = auto()
 
 
+def middle_of(values: np.ndarray) -> float:
+    """An origin's coordinate. It reorders `values`.
+
+    Every grid starts at the origin, so the picture depends on it. The exact median is the same however the points
+    are ordered or tiled, and a stray point at (0, 0, 0) does not draw it away.
+    """
+    values.partition(len(values) // 2)
+    return float(values[len(values) // 2])
+
+
 @dataclass(frozen=True, eq=False)
 class LocalFrame:
     """Metres from an origin inside the cloud, z up. float32 holds these; it is half a metre off at UTM size."""
@@ -32,8 +42,7 @@ class LocalFrame:
     """Unless they are planar, local x and y are east and north at the origin."""
 
     def centred_on(self, xyz: np.ndarray) -> LocalFrame:
-        """The median, unlike the middle of the bounds, is not drawn away by a stray point at (0, 0, 0)."""
-        x, y, z = np.quantile(xyz[:: len(xyz) // 10_000 + 1], 0.5, axis=0, method="lower").tolist()
+        x, y, z = (middle_of(values.copy()) for values in xyz.T)
         return replace(self, origin=(x, y, z))
 
     def to_local(self, xyz: ArrayLike) -> np.ndarray:

@@ -8,9 +8,9 @@ import numpy as np
 from scanpaint.cloud import intensity
 from scanpaint.cloud.cloud import Cloud, Source
 from scanpaint.cloud.formats import CLOUD_SUFFIXES
-from scanpaint.cloud.frame import Axes, LocalFrame
+from scanpaint.cloud.frame import Axes, LocalFrame, middle_of
 from scanpaint.cloud.options import CloudOptions, IntensityScale
-from scanpaint.cloud.tiles import MAX_POINTS, TilePoints, cloud_files, read_tile
+from scanpaint.cloud.tiles import MAX_POINTS, Piece, TilePoints, cloud_files, read_tile
 from scanpaint.cloud.units import frame_for
 from scanpaint.errors import naming
 from scanpaint.progress import Progress, silent
@@ -58,13 +58,12 @@ def read_cloud(
 
 
 def _frame_of(parts: list[TilePoints], options: CloudOptions, notify: Notify) -> LocalFrame:
-    step = sum(part.tile.count for part in parts) // 10_000 + 1
-    sample = np.concatenate([piece.xyz[np.flatnonzero(piece.drawn)[::step]] for part in parts for piece in part.pieces])
+    origin, sample = _origin_and_sample([piece for part in parts for piece in part.pieces])
     stating = [part for part in parts if part.scan.crs] or [part for part in parts if any(part.scan.metres_per_unit)]
     first, *others = stating or parts[:1]
 
     def frame_by(part: TilePoints, notify: Notify) -> LocalFrame:
-        return frame_for(sample, part.scan.crs, part.scan.metres_per_unit, options, notify)
+        return frame_for(origin, sample, part.scan.crs, part.scan.metres_per_unit, options, notify)
 
     frame = frame_by(first, notify)
     for part in others:
@@ -76,6 +75,22 @@ def _frame_of(parts: list[TilePoints], options: CloudOptions, notify: Notify) ->
                 "Reproject one, or give --crs if they are really the same"
             )
     return frame
+
+
+def _origin_and_sample(pieces: list[Piece]) -> tuple[tuple[float, float, float], np.ndarray]:
+    """Of the drawn points, in file coordinates."""
+    ends = np.cumsum([np.count_nonzero(piece.drawn) for piece in pieces])
+    values, origin, sample = np.empty(ends[-1]), [], []
+    for axis in range(3):
+        for piece, part in zip(pieces, np.split(values, ends[:-1]), strict=True):
+            stored = piece.xyz.stored[axis]
+            part[:] = stored if len(part) == len(stored) else stored[piece.drawn]
+            part *= piece.xyz.scale[axis]
+            part += piece.xyz.offset[axis]
+        sample.append(values[:: len(values) // 10_000 + 1].copy())
+        origin.append(middle_of(values))
+    x, y, z = origin
+    return (x, y, z), np.column_stack(sample)
 
 
 def _local_points(parts: list[TilePoints], frame: LocalFrame, drawn: np.ndarray) -> np.ndarray:

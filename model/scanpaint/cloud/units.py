@@ -13,6 +13,7 @@ _WIDEST_DEGREES = 10
 
 
 def frame_for(
+    origin: tuple[float, float, float],
     sample: np.ndarray,
     crs: CRS | None,
     stated: tuple[float | None, float | None],
@@ -20,7 +21,6 @@ def frame_for(
     notify: Callable[[str], object],
 ) -> LocalFrame:
     """`sample` is some (N, 3) file coordinates; `stated` is metres per unit across and up, apart from the CRS."""
-    origin = LocalFrame().centred_on(sample).origin
     crs, (across, up) = (CRS(options.crs), (None, None)) if options.crs else (crs, stated)
     low, high = np.quantile(sample[:, :2], [0.05, 0.95], axis=0)
     is_on_the_globe = abs(origin[0]) <= 360 and abs(origin[1]) <= 90

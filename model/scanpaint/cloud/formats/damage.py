@@ -11,5 +11,5 @@ def damage_to(part: str) -> Iterator[None]:
     except (KeyboardInterrupt, SystemExit, MemoryError, OSError):
         raise
     except BaseException as error:  # a panic in lazrs is not an Exception
-        detail = " ".join(str(error).split())[:120] or type(error).__name__
+        detail = str(error).split("\n")[0].split(" ****")[0].strip()[:120] or type(error).__name__
         raise ValueError(f"the file is truncated or damaged: its {part} cannot be read ({detail})") from error
