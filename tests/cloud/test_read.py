@@ -44,6 +44,11 @@ def test_noise_and_withheld_points_are_not_drawn(tmp_path):
     assert (sorted(cloud.order), cloud.source_count) == (list(range(0, 200, 4)), 200)
 
 
+def test_a_file_of_nothing_but_noise_still_opens(tmp_path):
+    cloud = read_cloud(write_las(tmp_path / "a.las", XYZ, classification=np.full(200, 7)))
+    assert len(cloud) == 200 and "drawn anyway" in cloud.notices[0]
+
+
 def test_another_dimension_can_give_reflectance(tmp_path):
     extra = [laspy.ExtraBytesParams("Echo", "f4")]
     path = write_las(tmp_path / "a.las", XYZ, extra=extra, Echo=INTENSITY, intensity=np.full(200, 7))

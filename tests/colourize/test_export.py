@@ -215,3 +215,17 @@ def test_a_kill_leaves_the_earlier_output(tmp_path, monkeypatch):
     job.start()
     job.join()
     assert (job.exitcode, target.read_text()) == (-signal.SIGKILL, "earlier")
+
+
+@pytest.mark.parametrize("target", ["o.laz", "o.ply"])
+def test_empty_tiles_and_mixed_formats_are_exported_too(tmp_path, target):
+    (tmp_path / "c.pts").write_text("0\n")
+    np.savetxt(tmp_path / "d.xyz", XYZ[:5])
+    write_las(tmp_path / "a.laz", XYZ[:0])
+    write_las(tmp_path / "b.las", XYZ)
+    assert [tile.count for tile in read_cloud(export(sorted(tmp_path.iterdir()), tmp_path / target)).source.tiles] == [
+        0,
+        200,
+        0,
+        5,
+    ]

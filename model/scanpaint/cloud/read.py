@@ -38,23 +38,33 @@ def read_cloud(
     with naming(paths[0]):
         if not parts:
             raise ValueError("it holds no points")
-        drawn = np.concatenate([piece.drawn for part in parts for piece in part.pieces])
-        if not drawn.any():
-            raise ValueError("there are no points to draw: all are withheld, noise or without coordinates")
+        pieces = [piece for part in parts for piece in part.pieces]
+        drawn = _drawn_of(pieces, notify)
         if len(drawn) > MAX_POINTS:
             raise ValueError(f"the scene has more than the limit of {MAX_POINTS:,} points")
         frame = _frame_of(parts, options, notify)
         dimension, strength = _intensity_of(parts, drawn, options, notify)
-        local = _local_points(parts, frame, drawn)
+        local = _local_points(pieces, frame, drawn)
     if left_out := len(drawn) - np.count_nonzero(drawn):
         notify(f"{left_out:,} withheld, noise or invalid points are not drawn; they are still exported")
     rgb = None
     if any(tile.has_colour for tile in tiles):
         rgb = np.concatenate([np.zeros((p.tile.count, 3), np.uint8) if p.rgb is None else p.rgb for p in parts])
-    classes = np.concatenate([piece.classes for part in parts for piece in part.pieces])
-    del parts
+    classes = np.concatenate([piece.classes for piece in pieces])
+    del parts, pieces
     origin = Source(tiles, options, dimension, strength[~drawn])
     return Cloud.from_local(frame, local, strength, classes, rgb, drawn, origin, tuple(notices))
+
+
+def _drawn_of(pieces: list[Piece], notify: Notify) -> np.ndarray:
+    if not any(piece.drawn.any() for piece in pieces):
+        notify("all its points are marked as withheld or noise, so they are drawn anyway")
+        for piece in pieces:
+            piece.drawn[:] = piece.xyz.is_valid
+    drawn = np.concatenate([piece.drawn for piece in pieces])
+    if not drawn.any():
+        raise ValueError("none of its points has valid coordinates")
+    return drawn
 
 
 def _frame_of(parts: list[TilePoints], options: CloudOptions, notify: Notify) -> LocalFrame:
@@ -93,9 +103,9 @@ def _origin_and_sample(pieces: list[Piece]) -> tuple[tuple[float, float, float],
     return (x, y, z), np.column_stack(sample)
 
 
-def _local_points(parts: list[TilePoints], frame: LocalFrame, drawn: np.ndarray) -> np.ndarray:
+def _local_points(pieces: list[Piece], frame: LocalFrame, drawn: np.ndarray) -> np.ndarray:
     local, start = np.empty((3, len(drawn)), np.float32), 0
-    for xyz in (piece.xyz for part in parts for piece in part.pieces):
+    for xyz in (piece.xyz for piece in pieces):
         xyz.in_frame(frame, local[:, start : start + len(xyz)])
         start += len(xyz)
     if frame.axes != Axes.PLANAR:
