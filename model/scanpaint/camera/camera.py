@@ -15,8 +15,8 @@ from scanpaint.camera.lens import Lens, tangent_bounds
 from scanpaint.camera.projection import Projection
 from scanpaint.cloud.frame import LocalFrame
 
-_NORTH_EAST_DOWN_TO_WORLD = np.array([[0, 1, 0], [1, 0, 0], [0, 0, -1]])
-_CAMERA_TO_BODY = np.array([[0, 0, -1], [1, 0, 0], [0, -1, 0]])  # body axes are forward, right, down
+NORTH_EAST_DOWN_TO_WORLD = np.array([[0, 1, 0], [1, 0, 0], [0, 0, -1]])
+CAMERA_TO_BODY = np.array([[0, 0, -1], [1, 0, 0], [0, -1, 0]])  # body axes are forward, right, down
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Camera:
         """Degrees: yaw turns clockwise from north (+y), pitch lifts the nose and roll drops the right side."""
         body = Rotation.from_euler("ZYX", [yaw, pitch, roll], degrees=True).as_matrix()
         camera_to_world = np.eye(4)
-        camera_to_world[:3, :3] = _NORTH_EAST_DOWN_TO_WORLD @ body @ _CAMERA_TO_BODY
+        camera_to_world[:3, :3] = NORTH_EAST_DOWN_TO_WORLD @ body @ CAMERA_TO_BODY
         camera_to_world[:3, 3] = position
         return cls(name, camera_to_world, lens)
 
@@ -51,7 +51,7 @@ class Camera:
     @property
     def angles(self) -> tuple[float, float, float]:
         """Roll, pitch and yaw, as `from_angles` takes them."""
-        body = _NORTH_EAST_DOWN_TO_WORLD.T @ self.rotation @ _CAMERA_TO_BODY.T
+        body = NORTH_EAST_DOWN_TO_WORLD.T @ self.rotation @ CAMERA_TO_BODY.T
         pitch = np.arcsin(np.clip(-body[2, 0], -1, 1))
         if abs(body[2, 0]) > 1 - 1e-10:  # straight up or down, roll and yaw are one turn
             roll, yaw = 0.0, np.arctan2(-body[0, 1], body[1, 1])

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from scanpaint.camera.projection import distort
 
-MAX_PIXELS = 64_000_000
+MAX_PIXELS = 160_000_000
 MAX_SIDE = 16_384
 
 
@@ -30,21 +30,40 @@ class Lens:
     panoramic: bool = False
 
     def __post_init__(self) -> None:
-        if not (0 < self.width <= MAX_SIDE and 0 < self.height <= MAX_SIDE and self.width * self.height <= MAX_PIXELS):
-            raise ValueError(
-                f"a picture of {self.width}×{self.height} pixels is outside the limit of "
-                f"1 to {MAX_SIDE} a side and {MAX_PIXELS // 1_000_000} megapixels"
-            )
-        if not (self.fx > 0 and self.fy > 0 and np.isfinite([self.fx, self.fy, self.cx, self.cy]).all()):
-            raise ValueError("the focal length must be positive, and the principal point finite")
+        _check_size(self.width, self.height)
+        if not (self.fx > 0 and self.fy > 0):
+            raise ValueError("the focal length must be positive")
+        if not all(abs(term) < 1e7 for term in (self.fx, self.fy, self.cx, self.cy, *self.distortion)):
+            raise ValueError("the focal length, principal point or distortion is not a number, or is far too large")
+
+    @classmethod
+    def from_terms(
+        cls,
+        width: int,
+        height: int,
+        fx: float,
+        fy: float | None = None,
+        cx: float | None = None,
+        cy: float | None = None,
+        **distortion: float,
+    ) -> Lens:
+        """What is left out is that of an ideal camera."""
+        _check_size(width, height)
+        k1, k2, k3, p1, p2 = (distortion.get(name, 0.0) for name in ("k1", "k2", "k3", "p1", "p2"))
+        centre = width / 2 if cx is None else cx, height / 2 if cy is None else cy
+        return cls(width, height, fx, fx if fy is None else fy, *centre, (k1, k2, k3, p1, p2))
 
     @classmethod
     def from_field_of_view(cls, width: int, height: int, degrees: float) -> Lens:
+        if not 0.01 < degrees < 180:
+            raise ValueError("the field of view must be between 0 and 180 degrees")
+        _check_size(width, height)
         focal = width / 2 / math.tan(math.radians(degrees) / 2)
         return cls(width, height, focal, focal, width / 2, height / 2)
 
     @classmethod
     def panorama(cls, width: int, height: int) -> Lens:
+        _check_size(width, height)
         return cls(width, height, width / math.tau, height / math.pi, width / 2, height / 2, panoramic=True)
 
     @property
@@ -77,6 +96,14 @@ class Lens:
             bent_a, bent_b = distort(a, b, self.distortion)
             a, b = (a + seen_a - bent_a).clip(-20, 20), (b + seen_b - bent_b).clip(-20, 20)
         return np.stack([a, -b, -np.ones_like(a)], axis=-1) / np.sqrt(a * a + b * b + 1)[..., None]
+
+
+def _check_size(width: int, height: int) -> None:
+    if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE and width * height <= MAX_PIXELS):
+        raise ValueError(
+            f"a picture of {width}×{height} pixels is outside the limit of "
+            f"1 to {MAX_SIDE} a side and {MAX_PIXELS // 1_000_000} megapixels"
+        )
 
 
 @lru_cache(4)

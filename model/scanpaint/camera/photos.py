@@ -1,5 +1,9 @@
-"""The photo that a camera took."""
+"""Finding and reading the photos that cameras took."""
 
+import os
+import warnings
+from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -7,18 +11,39 @@ from PIL import Image
 
 from scanpaint.camera.camera import Camera
 from scanpaint.camera.lens import MAX_PIXELS
+from scanpaint.camera.poses import Reading
 from scanpaint.errors import naming
+
+PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp", ".ppm")
+_USUAL_FOLDERS = (".", "images", "../images", "../../images")
+is_file = os.path.isfile  # unlike pathlib's, never upset by a name that no file could have
+
+
+def find_photos(files: Sequence[str], reading: Reading) -> list[Path]:
+    """Where the named photos are, or else would be. One folder and one added suffix must serve for all."""
+    files, base = [file.replace("\\", "/") for file in files], reading.path.parent
+    folders = [base / reading.options.photos] if reading.options.photos else [base / name for name in _USUAL_FOLDERS]
+    tried = files[:: len(files) // 20 + 1]
+    suffixes = [""] if tried[0].lower().endswith(PHOTO_SUFFIXES) else ["", ".jpg", ".JPG", ".png", ".tif"]
+
+    def place(file: str, folder: Path, is_bare: bool, suffix: str) -> Path:
+        return folder / ((file.rpartition("/")[2] if is_bare else file) + suffix)
+
+    # Without its own folders, a name is looked for only where the user says: elsewhere it may be another photo's.
+    ways = list(product(folders, (False, True) if reading.options.photos else (False,), suffixes))
+    way = next((way for way in ways if any(is_file(place(file, *way)) for file in tried)), ways[0])
+    return [place(file, *way) for file in files]
 
 
 def has_photo(camera: Camera) -> bool:
-    return camera.photo is not None and camera.photo.is_file()
+    return camera.photo is not None and is_file(camera.photo)
 
 
 def read_photo(camera: Camera, pixels: int = MAX_PIXELS) -> np.ndarray:
     """H×W×3 uint8, of at most about this many pixels. Calibrations ignore EXIF rotation, and so does this."""
     lens = camera.lens
     path = camera.photo or Path(camera.name)
-    with naming(path), open_photo(path) as photo:
+    with naming(path), _open(path) as photo:
         if abs(photo.height - lens.height * photo.width / lens.width) > 1 + 0.002 * photo.height:
             raise ValueError(
                 f"the photo is {photo.width}×{photo.height} pixels, but its camera's picture has another shape, "
@@ -31,10 +56,15 @@ def read_photo(camera: Camera, pixels: int = MAX_PIXELS) -> np.ndarray:
         return np.asarray(photo.convert("RGB"))
 
 
-def open_photo(path: Path) -> Image.Image:
-    """Reads only the header. Use it within `naming`."""
+def size_of(photo: Path) -> tuple[int, int]:
+    with naming(photo), _open(photo) as opened:
+        return opened.size
+
+
+def _open(path: Path) -> Image.Image:
     try:
-        return Image.open(path, formats=("JPEG", "PNG", "TIFF", "WEBP", "BMP", "PPM"))
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            return Image.open(path, formats=("JPEG", "PNG", "TIFF", "WEBP", "BMP", "PPM"))
     except Image.UnidentifiedImageError as error:
         raise ValueError("not a JPEG, PNG, TIFF, WebP, BMP or PPM picture") from error
     except Image.DecompressionBombError as error:

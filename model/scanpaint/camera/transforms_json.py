@@ -1,67 +1,134 @@
 """nerfstudio's transforms.json, the native pose format."""
 
 import datetime
+import math
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, FiniteFloat
+from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat
 
 from scanpaint.camera.camera import Camera
+from scanpaint.camera.distortion import with_more_terms
 from scanpaint.camera.lens import Lens
+from scanpaint.camera.photos import find_photos, size_of
+from scanpaint.camera.poses import Poses, Reading, check_count
+from scanpaint.camera.rotations import from_matrices
 from scanpaint.errors import naming
 from scanpaint.files import read_json, write_json
 
-Row = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
+_Matrix = Annotated[list[tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]], Field(min_length=3, max_length=4)]
+_Day = Annotated[datetime.date, BeforeValidator(lambda value: str(value)[:10])]
+_PERSPECTIVE = ("", "PINHOLE", "SIMPLE_PINHOLE", "SIMPLE_RADIAL", "RADIAL", "OPENCV", "PERSPECTIVE")
+_PANORAMIC = "EQUIRECTANGULAR"
+_DISTORTION = "k1", "k2", "k3", "p1", "p2"
 
 
-class _Frame(BaseModel):
+class _Intrinsics(BaseModel, frozen=True, allow_inf_nan=False):
+    camera_model: str = ""
+    is_fisheye: bool = False
+    w: int | None = None
+    h: int | None = None
+    fl_x: float | None = None
+    fl_y: float | None = None
+    camera_angle_x: float | None = None
+    cx: float | None = None
+    cy: float | None = None
+    k1: float = 0.0
+    k2: float = 0.0
+    k3: float = 0.0
+    k4: float = 0.0
+    p1: float = 0.0
+    p2: float = 0.0
+
+
+class _Frame(BaseModel, coerce_numbers_to_str=True):
     file_path: str
-    transform_matrix: tuple[Row, Row, Row, Row]
-    w: int
-    h: int
-    fl_x: float
-    fl_y: float
-    cx: float
-    cy: float
+    transform_matrix: _Matrix
     cloud_path: str | None = None
-    date: datetime.date | None = None
+    date: _Day | None = None
     split: str | None = None
 
 
 class _Transforms(BaseModel):
     frames: list[dict[str, Any]]
+    applied_transform: _Matrix | None = None
 
 
-def read_transforms(path: Path) -> list[Camera]:
-    content = read_json(path)
-    with naming(path):
-        frames = _Transforms.model_validate(content).frames
-    cameras = []
-    for number, entry in enumerate(frames):
-        with naming(f"{path}, frame {number}"):
-            frame = _Frame.model_validate(content | entry)
-            lens = Lens(frame.w, frame.h, frame.fl_x, frame.fl_y, frame.cx, frame.cy)
-        cloud_path = path.parent / frame.cloud_path if frame.cloud_path else None
-        name, photo = PureWindowsPath(frame.file_path).stem, path.parent / frame.file_path
-        cameras.append(Camera(name, np.array(frame.transform_matrix), lens, photo, cloud_path, frame.date, frame.split))
-    return cameras
+def read_transforms(reading: Reading) -> Poses:
+    content = read_json(reading.path)
+    if not isinstance(content, dict) or not isinstance(content.get("frames"), list):
+        raise ValueError('it has no list of "frames", so it is not a transforms.json')
+    check_count(len(content["frames"]))
+    transforms = _Transforms.model_validate(content)
+    shared = {key: content.get(key) for key in (*_Intrinsics.model_fields, *_Frame.model_fields)}
+    lens_of = cache(lambda intrinsics: _lens(intrinsics, reading))
+    frames, lenses = [], []
+    for number, own in enumerate(transforms.frames, 1):
+        entry = {key: value for source in (shared, own) for key, value in source.items() if value is not None}
+        with naming(f"{reading.path}, frame {number}"):
+            frame, intrinsics = _Frame.model_validate(entry), _Intrinsics.model_validate(entry)
+            if frame.transform_matrix[3:] and not np.allclose(frame.transform_matrix[3], (0, 0, 0, 1), atol=1e-4):
+                raise ValueError("the last row of transform_matrix is not 0 0 0 1; is the matrix transposed?")
+            frames.append(frame)
+            lenses.append(reading.options.lens or lens_of(_with_size(intrinsics, frame, reading)))
+    matrices = np.array([frame.transform_matrix[:3] for frame in frames])
+    if transforms.applied_transform:  # nerfstudio's record of how it turned the world
+        applied = np.array(transforms.applied_transform[:3])
+        if abs(np.linalg.det(applied[:, :3].clip(-1e9, 1e9))) < 1e-12:
+            raise ValueError("its applied_transform cannot be undone")
+        matrices[:, :, 3] -= applied[:, 3]
+        matrices = np.linalg.solve(applied[:, :3], matrices)
+    cloud_at = cache(lambda name: reading.path.parent / name.replace("\\", "/") if name else None)
+    return Poses(
+        matrices[:, :, 3],
+        from_matrices(matrices[:, :, :3]),
+        files=[frame.file_path for frame in frames],
+        names=[PureWindowsPath(frame.file_path).stem for frame in frames],
+        lenses=lenses,
+        details=[{"cloud_path": cloud_at(one.cloud_path), "date": one.date, "split": one.split} for one in frames],
+    )
+
+
+def _with_size(intrinsics: _Intrinsics, frame: _Frame, reading: Reading) -> _Intrinsics:
+    if intrinsics.w is not None and intrinsics.h is not None:
+        return intrinsics
+    (photo,) = find_photos([frame.file_path], reading)
+    if not photo.is_file():
+        raise ValueError("it gives no picture size (w and h), and has no photo to take one from")
+    return intrinsics.model_copy(update=dict(zip("wh", size_of(photo), strict=True)))
+
+
+def _lens(given: _Intrinsics, reading: Reading) -> Lens:
+    model, width, height = "FISHEYE" if given.is_fisheye else given.camera_model.upper(), given.w or 0, given.h or 0
+    if model == _PANORAMIC:
+        return Lens.panorama(width, height)
+    if model not in _PERSPECTIVE:
+        raise ValueError(f"the camera model {model[:40]} is not supported; undistort the photos first")
+    focal = given.fl_y if given.fl_x is None else given.fl_x
+    if focal is None and given.camera_angle_x is not None:
+        focal = Lens.from_field_of_view(width, height, math.degrees(given.camera_angle_x)).fx
+    if focal is None:
+        raise ValueError("it gives no focal length (fl_x or camera_angle_x)")
+    distortion = {term: getattr(given, term) for term in _DISTORTION}
+    lens = Lens.from_terms(width, height, focal, given.fl_y, given.cx, given.cy, **distortion)
+    return with_more_terms(lens, reading, k4=given.k4)
 
 
 def write_transforms(path: Path, cameras: Sequence[Camera], cloud_path: str | None = None) -> None:
     frames = [
-        {
-            "file_path": f"{camera.name}.png",
-            "cloud_path": cloud_path,
-            "w": camera.lens.width,
-            "h": camera.lens.height,
-            "fl_x": camera.lens.fx,
-            "fl_y": camera.lens.fy,
-            "cx": camera.lens.cx,
-            "cy": camera.lens.cy,
-            "transform_matrix": camera.camera_to_world.tolist(),
-        }
+        {"file_path": f"{camera.name}.png", "cloud_path": cloud_path}
+        | _intrinsics_of(camera.lens)
+        | {"transform_matrix": camera.camera_to_world.tolist()}
         for camera in cameras
     ]
     write_json(path, {"camera_model": "PINHOLE", "frames": frames})
+
+
+def _intrinsics_of(lens: Lens) -> dict[str, Any]:
+    intrinsics = {"w": lens.width, "h": lens.height, "fl_x": lens.fx, "fl_y": lens.fy, "cx": lens.cx, "cy": lens.cy}
+    if any(lens.distortion):
+        return {"camera_model": "OPENCV", **intrinsics, **dict(zip(_DISTORTION, lens.distortion, strict=True))}
+    return {"camera_model": _PANORAMIC, **intrinsics} if lens.panoramic else intrinsics

@@ -1,5 +1,6 @@
 """Back-projection: each point takes colour from the views that really see it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +11,11 @@ from scanpaint.camera import Camera
 from scanpaint.camera.projection import Projection
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.blocks import BLOCK
+from scanpaint.cloud.samples import Samples
+from scanpaint.colourize.paint import NO_PAINT, Reflectances, is_paint_edge
 from scanpaint.colourize.sheets import GROUND, kind_by_height, sheets_of
 from scanpaint.colourize.visibility import GENERATED, PHOTOGRAPHED, Margins, Sight, sight_of
+from scanpaint.edits import Edit
 from scanpaint.kernels import INLINED, in_parallel, kernel
 from scanpaint.raster import Raster
 from scanpaint.raster.culling import blocks_in_view
@@ -24,8 +28,10 @@ _FINEST = np.float32(0.03)
 class Blend:
     """A weighted mean of views. Those that show a point sharply, and far from their edges, weigh most."""
 
-    def __init__(self, cloud: Cloud) -> None:
-        self.cloud = cloud
+    def __init__(self, cloud: Cloud, edits: Sequence[Edit] = ()) -> None:
+        """`edits` are those that the pictures are generated with."""
+        self.cloud, self._edits = cloud, edits
+        self.paint = Reflectances.of(Samples.of_points(cloud), edits)
         self._sums = np.zeros((len(cloud), 4), np.float32)  # weighted red, green and blue, and the weight
 
     def add(self, raster: Raster, picture: np.ndarray, say: float = 1.0) -> None:
@@ -42,8 +48,9 @@ class Blend:
         colours = np.require(picture, requirements=["C", "W"]).reshape(-1, 3)
         at_picture_size = replace(camera, lens=camera.lens.resized(*picture.shape[1::-1]))
         cameras = camera.projection(cloud.frame), at_picture_size.projection(cloud.frame)
+        paints = self.paint, Reflectances.of(raster.surface.samples, self._edits) if self._edits else NO_PAINT
         in_parallel(
-            lambda part: _add(points, kind, blocks[part], *cameras, sight, up, colours, say, self._sums),
+            lambda part: _add(points, kind, blocks[part], *cameras, sight, up, *paints, colours, say, self._sums),
             len(blocks),
             64,
         )
@@ -123,12 +130,15 @@ def _add(
     picture_camera: Projection,
     sight: Sight,
     up: int,
+    on_points: Reflectances,
+    on_pixels: Reflectances,
     colours: np.ndarray,
     say: float,
     sums: np.ndarray,
 ) -> None:
     seen, finer, weights = np.empty((2, BLOCK), np.uint32), np.empty(BLOCK, np.uint32), np.empty(BLOCK, np.float32)
     is_finer = len(colours) != len(sight.say) - 1
+    (measured, painted), (measured_pixels, painted_pixels) = on_points, on_pixels
     for block in blocks:
         if is_finer:
             project_block(points, block, picture_camera, finer, weights)
@@ -136,6 +146,10 @@ def _add(
         for n in range(_see_block(points, kind, block, camera, sight, up, seen, weights)):
             place, weight = seen[0, n], np.float32(say) * weights[n]
             pixel = finer[place] if is_finer else seen[1, n]
+            if pixel < len(painted_pixels):
+                point = block * BLOCK + place
+                if is_paint_edge(measured[point] - measured_pixels[pixel], painted[point] - painted_pixels[pixel]):
+                    continue
             if pixel < len(colours):
                 for channel in range(3):
                     own[place, channel] += weight * np.float32(colours[pixel, channel])

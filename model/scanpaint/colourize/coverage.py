@@ -52,7 +52,7 @@ def covering_views(cloud: Cloud, blend: Blend, progress: Progress) -> Iterator[t
     yield from planner.cameras(lambda: weight() < _SHARP_ENOUGH, STREET, leave=0.1, worth=max(size / 250, 2000))
     yield from planner.cameras(lambda: weight() == 0, ANYWHERE, leave=0.05, worth=size / 3000)
     for _ in range(2):  # what is coloured meanwhile brings others within reach of a neighbour
-        stranded = nearest_donors(cloud, blend.seen)[:: planner.step] < 0
+        stranded = nearest_donors(cloud, blend.seen, blend.paint)[:: planner.step] < 0
         yield from planner.cameras(lambda mask=stranded: mask & (weight() == 0), ANYWHERE, 0.002, size / 30_000)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from scanpaint.cloud import Cloud
 from scanpaint.colourize.cells import adjacent_cells, cell_starts
+from scanpaint.colourize.paint import Reflectances, is_paint_edge
 from scanpaint.colourize.sheets import GROUND, SHEET, Sheets, outside, sheets_of
 from scanpaint.kernels import in_parallel, kernel
 
@@ -13,19 +14,13 @@ _FROM_OWN_CELL, _FROM_OTHERS = 96, 16
 """The most donors that are tried from a voxel."""
 
 
-def nearest_donors(cloud: Cloud, coloured: np.ndarray, painted: np.ndarray | None = None) -> np.ndarray:
-    """For each point that is not coloured, one that is and that it may borrow from; otherwise -1.
-
-    `painted` is the reflectance after edits. No colour crosses the edge of a painted line.
-    """
+def nearest_donors(cloud: Cloud, coloured: np.ndarray, paint: Reflectances) -> np.ndarray:
+    """For each point that is not coloured, one that is and that it may borrow from; otherwise -1."""
     points, sheets, starts = cloud.points.T, sheets_of(cloud), cell_starts(cloud.points.T)
     donors, donor_starts, needy = _draw_donors(coloured, starts)
     adjacent, found = adjacent_cells(points, starts, needy), np.full(len(cloud), -1, np.int32)
-    reflectances = cloud.reflectance, cloud.reflectance if painted is None else painted
     in_parallel(
-        lambda part: _match(
-            points, coloured, starts, adjacent[part], donors, donor_starts, sheets, *reflectances, found
-        ),
+        lambda part: _match(points, coloured, starts, adjacent[part], donors, donor_starts, sheets, *paint, found),
         len(needy),
         100,
     )
@@ -90,7 +85,5 @@ def _match(
                 else:  # a sheet neither gives nor takes across its faces
                     alike = kind[donor] != SHEET or outside(slabs[slab_of[donor]], x, y, z) <= 0
                     alike &= kind[taker] != SHEET or outside(slabs[slab_of[taker]], xs[n], ys[n], zs[n]) <= 0
-                if painted[taker] != measured[taker] or painted[donor] != measured[donor]:
-                    alike &= abs(painted[taker] - painted[donor]) < 0.3
-                if alike:
+                if alike and not is_paint_edge(measured[taker] - measured[donor], painted[taker] - painted[donor]):
                     least, found[taker] = gaps[n], donor

@@ -8,13 +8,13 @@ import numpy as np
 from scanpaint.camera import Camera
 from scanpaint.camera.photos import has_photo, read_photo
 from scanpaint.cloud import Cloud
-from scanpaint.cloud.samples import Samples
 from scanpaint.colourize.blend import Blend
 from scanpaint.colourize.colours import ColourSource, PointColours, grey_of
 from scanpaint.colourize.coverage import covering_views
 from scanpaint.colourize.matching import match_to_photos
 from scanpaint.colourize.neighbours import nearest_donors
-from scanpaint.edits import Edit, apply_edits
+from scanpaint.colourize.paint import Reflectances
+from scanpaint.edits import Edit
 from scanpaint.errors import ScanpaintError
 from scanpaint.generator import Generator
 from scanpaint.months import DEFAULT, parse_month
@@ -46,7 +46,7 @@ def colourize_cloud(
     month, notices = parse_month(month), list[str]()
     if from_photos:
         _check_photos(cameras, notices.append)
-    generated, photos = Blend(cloud), Blend(cloud) if from_photos else None
+    generated, photos = Blend(cloud, edits), Blend(cloud) if from_photos else None
     working = [_at_working_size(camera) for camera in cameras]
     for raster in rasters_of(cloud, working, generator.device, notices.append, progress):
         generated.add(raster, generator.render(raster, month, edits))
@@ -60,7 +60,7 @@ def colourize_cloud(
     colours = PointColours(generated.rgb(), generated.seen * np.uint8(ColourSource.GENERATED), tuple(notices))
     if photos:
         colours = _with_photos(cloud, colours, photos)
-    _colour_the_rest(cloud, colours, edits)
+    _colour_the_rest(cloud, colours, generated.paint)
     return colours
 
 
@@ -88,11 +88,10 @@ def _with_photos(cloud: Cloud, generated: PointColours, photos: Blend) -> PointC
     return replace(generated, rgb=np.where(seen[:, None], photographed, matched), source=source)
 
 
-def _colour_the_rest(cloud: Cloud, colours: PointColours, edits: Sequence[Edit]) -> None:
+def _colour_the_rest(cloud: Cloud, colours: PointColours, paint: Reflectances) -> None:
     """From a neighbour where there is one, and otherwise from reflectance."""
-    painted = apply_edits(edits, Samples.of_points(cloud)) if edits else cloud.reflectance
-    donors = nearest_donors(cloud, colours.source != ColourSource.GREY.value, painted)
+    donors = nearest_donors(cloud, colours.source != ColourSource.GREY.value, paint)
     takers = np.flatnonzero(donors >= 0)
     colours.rgb[takers], colours.source[takers] = colours.rgb.take(donors[takers], axis=0), ColourSource.NEIGHBOUR
     grey = np.flatnonzero(colours.source == ColourSource.GREY.value)
-    colours.rgb[grey] = grey_of(painted[grey])
+    colours.rgb[grey] = grey_of(paint.painted[grey])

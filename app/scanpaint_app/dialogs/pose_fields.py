@@ -1,0 +1,121 @@
+"""A field for each of the options that say how to read a pose file."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QLayout, QLineEdit, QWidget
+
+from scanpaint.camera import Lens, PoseOptions
+from scanpaint.camera.options import AngleUnit, CameraAxes, Convention, North
+from scanpaint_app.dialogs.prompts import choose_files, choose_folder
+from scanpaint_app.widgets import STRETCH, Choice, Label, Number, column, form, icon_button, row
+
+_FROM_FILE = {"From the file": None}
+_CONVENTIONS = {
+    "Clockwise from north": Convention.SURVEY,
+    "Anticlockwise from east": Convention.ROBOTICS,
+    "From north, looking down": Convention.NADIR,
+}
+_AXES = {
+    "OpenCV: right, down, forward": CameraAxes.OPENCV,
+    "OpenGL: right, up, back": CameraAxes.OPENGL,
+    "Vehicle: forward, left, up": CameraAxes.VEHICLE,
+}
+
+
+class PoseFields(QWidget):
+    changed = Signal()
+
+    def __init__(self, path: Path, options: PoseOptions) -> None:
+        super().__init__()
+        self._folder, self.values = path.parent, dict(options)
+        """By option, as typed: they need not be valid."""
+        self.inputs: dict[str, Any] = {}
+        units = {unit.name.title(): unit for unit in AngleUnit}
+        reading: dict[str, QWidget | QLayout] = {
+            "Columns": self._text("columns", "name,x,y,z,roll,pitch,yaw", "Write - for a column to leave out"),
+            "Angles in": self._choice("angle_unit", _FROM_FILE | units),
+            "Yaw": self._choice("convention", _FROM_FILE | _CONVENTIONS),
+            "Camera axes": self._choice("camera_axes", _FROM_FILE | _AXES),
+        }
+        if path.suffix.lower() in (".out", ".sbet"):
+            reading = {"Photo times": self._file("photo_times", "A file of names and times")}
+        elif path.suffix.lower() in (".json", ".xml", ".bin"):
+            reading = {}
+        reading |= {
+            "CRS": self._text("crs", "From the file, or the cloud's", "Such as EPSG:4326"),
+            "North": self._choice("north", _FROM_FILE | {"Grid north": North.GRID, "True north": North.TRUE}),
+            "Lens": self._text(
+                "lens", "Such as 1920x1080,90deg", "WxH and a field of view, a focal length or panorama"
+            ),
+            "Photos": self._file("photos", "Beside the pose file"),
+            "Spacing": self._number("spacing", Number(0, 1000, 1, " m", 1), "One camera for every so many metres"),
+        }
+        self.inputs["spacing"].setSpecialValueText("Automatic")
+        corrections: dict[str, QWidget | QLayout] = {
+            "Height": self._number("height_offset", Number(-10_000, 10_000, 0.05, " m"), "Raises every camera"),
+            "East, north": self._numbers("shift", ("East", "North"), 0.05, " m"),
+            "Lever arm": self._numbers("lever_arm", ("Forward", "Right", "Up"), 0.05, " m"),
+            "Roll, pitch, yaw": self._numbers("turn", ("Roll", "Pitch", "Yaw"), 0.1, "°"),
+        }
+        sections = Label("Reading", role="title"), form(reading), Label("Corrections", role="title"), form(corrections)
+        self.setLayout(column(*sections, STRETCH, spacing=10))
+
+    def _set(self, option: str, value: Any) -> None:
+        self.values[option] = value
+        self.changed.emit()
+
+    def _text(self, option: str, placeholder: str, tip: str = "") -> QLineEdit:
+        value = self.values[option]
+        field = self.inputs[option] = QLineEdit(_describe(value) if isinstance(value, Lens) else value or "")
+        field.setPlaceholderText(placeholder)
+        field.setToolTip(tip)
+        field.editingFinished.connect(lambda: self._set(option, field.text().strip() or None))
+        return field
+
+    def _file(self, option: str, placeholder: str) -> QLayout:
+        field = self._text(option, placeholder)
+
+        def chosen(paths: list[Path]) -> None:
+            same_drive = paths[0].drive == self._folder.resolve().drive
+            field.setText(os.path.relpath(paths[0], self._folder.resolve()) if same_drive else str(paths[0]))
+            field.editingFinished.emit()
+
+        def browse() -> None:
+            if option == "photos":
+                choose_folder(self, "The folder of the photos", chosen)
+            else:
+                choose_files(self, placeholder, [], chosen)
+
+        return row(field, icon_button("folder-open-outline", "Browse", browse), spacing=2)
+
+    def _choice(self, option: str, choices: dict[str, Any]) -> Choice:
+        field = self.inputs[option] = Choice(choices)
+        field.show_value(self.values[option])
+        field.picked.connect(partial(self._set, option))
+        return field
+
+    def _number(self, option: str, field: Number, tip: str) -> Number:
+        self.inputs[option], default = field, PoseOptions.model_fields[option].default
+        field.setToolTip(tip)
+        field.show_value(self.values[option] or 0)
+        field.picked.connect(lambda value: self._set(option, value or default))
+        return field
+
+    def _numbers(self, option: str, tips: tuple[str, ...], step: float, suffix: str) -> QLayout:
+        fields = self.inputs[option] = [Number(-1000, 1000, step, suffix) for _ in tips]
+        for field, tip, value in zip(fields, tips, self.values[option], strict=True):
+            field.setToolTip(tip)
+            field.show_value(value)
+            field.picked.connect(lambda: self._set(option, tuple(one.value() for one in fields)))
+        return row(*fields, spacing=4)
+
+
+def _describe(lens: Lens) -> str:
+    """As `parse_lens` reads it."""
+    k1, k2, k3, p1, p2 = lens.distortion
+    terms = (lens.fx, lens.fy, lens.cx, lens.cy, *((k1, k2, p1, p2, k3) if any(lens.distortion) else ()))
+    return f"{lens.width}x{lens.height}," + ("panorama" if lens.panoramic else ",".join(f"{t:.9g}" for t in terms))

@@ -1,0 +1,75 @@
+"""Poses from one coordinate system in another."""
+
+from dataclasses import replace
+
+import numpy as np
+from pyproj import CRS, Transformer
+from pyproj.exceptions import ProjError
+
+from scanpaint.camera.poses import Poses
+
+_GEOGRAPHIC, _EARTH_CENTRED = 4979, 4978
+
+
+def reprojected(poses: Poses, target: CRS) -> Poses:
+    """Heights only change their unit: no geoid is applied. Those of earth-centred poses come out ellipsoidal."""
+    source, rotations = poses.crs, poses.rotations
+    assert source
+    if not (poses.is_level and source.is_geocentric):
+        rotations = grid_axes(source, poses.positions).mT @ rotations
+    positions = _converted(poses.positions, source, target)
+    return replace(
+        poses, positions=positions, rotations=grid_axes(target, positions) @ rotations, crs=target, is_level=False
+    )
+
+
+def grid_axes(crs: CRS, positions: np.ndarray) -> np.ndarray:
+    """(N, 3, 3): true east, north and up at each position, in the axes of its coordinates."""
+    if crs.is_geographic:
+        return np.broadcast_to(np.eye(3), (len(positions), 3, 3))
+    geographic = CRS(_GEOGRAPHIC)
+    here = _converted(positions, crs, geographic)
+    start, eastward, northward = (
+        _converted(here + step, geographic, crs) for step in ((0, 0, 0), *np.eye(3)[:2] * 1e-6)
+    )
+    north, up = northward - start, np.cross(eastward - start, northward - start)
+    axes = np.stack([np.cross(north, up), north, up], axis=2)
+    return axes / np.linalg.norm(axes, axis=1, keepdims=True)
+
+
+def metres_up(crs: CRS) -> float:
+    """In one unit of height. Where a projected CRS does not say, it is that of x and y."""
+    axes = crs.axis_info
+    return (
+        axes[2].unit_conversion_factor
+        if len(axes) > 2
+        else 1.0
+        if crs.is_geographic
+        else axes[0].unit_conversion_factor
+    )
+
+
+def _converted(positions: np.ndarray, source: CRS, target: CRS) -> np.ndarray:
+    x, y = positions[:, 0], positions[:, 1]
+    z = positions[:, 2] * metres_up(source)
+    try:
+        ends = [crs if crs.is_geocentric else crs.to_2d().to_3d() for crs in (source, target)]
+        x, y, height = Transformer.from_crs(ends[0], ends[1], always_xy=True).transform(xx=x, yy=y, zz=z)
+    except ProjError as error:
+        raise ValueError(f"there is no conversion from {source.name} to {target.name}") from error
+    converted = np.column_stack(
+        [x, y, (height if source.is_geocentric or target.is_geocentric else z) / metres_up(target)]
+    )
+    if not np.isfinite(converted).all():
+        bad = positions[np.isfinite(converted).all(axis=1).argmin()]
+        raise ValueError(f"{bad[0]:.3f}, {bad[1]:.3f} in {source.name} has no place in {target.name}")
+    return converted
+
+
+def earth_centred_on(crs: CRS) -> CRS:
+    geodetic = crs.geodetic_crs
+    if geodetic is None:
+        raise ValueError(f"{crs.name} is not tied to the earth")
+    definition = CRS(_EARTH_CENTRED).to_json_dict()
+    datum = {key: value for key, value in geodetic.to_json_dict().items() if key.startswith("datum")}
+    return CRS({"type": "GeodeticCRS", "name": crs.name, "coordinate_system": definition["coordinate_system"], **datum})

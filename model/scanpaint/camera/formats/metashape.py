@@ -1,0 +1,102 @@
+"""Agisoft Metashape's camera XML."""
+
+from dataclasses import replace
+from functools import cache
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+from pyproj import CRS
+
+from scanpaint.camera.coordinates import earth_centred_on, reprojected
+from scanpaint.camera.distortion import with_more_terms
+from scanpaint.camera.lens import Lens
+from scanpaint.camera.options import CameraAxes
+from scanpaint.camera.poses import Poses, Reading, check_count
+from scanpaint.camera.rotations import FROM_OPENGL, from_matrices
+from scanpaint.cloud.options import known_crs
+
+MAX_XML_BYTES = 256 << 20
+_EARTH = 6.3e6
+"""Metres: less than its radius anywhere."""
+
+
+def read(reading: Reading) -> Poses:
+    chunk = _only_chunk(reading)
+    listed = [camera for camera in chunk.iterfind("cameras//camera") if camera.get("enabled") not in ("false", "0")]
+    cameras = [camera for camera in listed if camera.find("transform") is not None]
+    check_count(len(cameras))
+    if len(cameras) < len(listed):
+        reading.say(f"{len(listed) - len(cameras):,} cameras have no pose of their own, and are left out")
+    sensors = {sensor.get("id"): sensor for sensor in chunk.iterfind("sensors/sensor")}
+    components = {part.get("id"): part for part in chunk.iterfind("components/component[transform]")}
+    lens_of = cache(lambda sensor: reading.options.lens or _lens(sensors.get(sensor), reading))
+    to_world = cache(lambda component: _similarity(components.get(component, chunk).find("transform")))
+
+    matrices = np.array([_numbers(camera, "transform", 16) for camera in cameras]).reshape(-1, 4, 4)
+    turns, scales, shifts = map(np.array, zip(*(to_world(one.get("component_id")) for one in cameras), strict=True))
+    poses = Poses(
+        scales * np.einsum("nij,nj->ni", turns, matrices[:, :3, 3]) + shifts,
+        from_matrices(turns @ matrices[:, :3, :3]) @ FROM_OPENGL[CameraAxes.OPENCV],
+        files=[camera.get("label", camera.get("id", "")) for camera in cameras],
+        lenses=[lens_of(camera.get("sensor_id")) for camera in cameras],
+    )
+    reference = chunk.findtext("reference", "").strip()
+    if not reference or reference.startswith(("LOCAL_CS", "ENGCRS")) or np.linalg.norm(shifts, axis=1).min() < _EARTH:
+        return poses
+    crs = CRS(known_crs(reference))  # the chunk is then placed about the earth's centre, on this system's datum
+    return reprojected(replace(poses, crs=earth_centred_on(crs)), crs)
+
+
+def _only_chunk(reading: Reading) -> Element:
+    if reading.path.stat().st_size > MAX_XML_BYTES:
+        raise ValueError(f"larger than the limit of {MAX_XML_BYTES >> 20} MB for XML")
+    try:
+        chunks = list(ElementTree.parse(reading.path).iter("chunk"))
+    except (ElementTree.ParseError, LookupError) as error:
+        raise ValueError(f"not valid XML: {error}") from error
+    if len(chunks) != 1:
+        raise ValueError(f"it has {len(chunks)} chunks, and Metashape's camera XML has one")
+    return chunks[0]
+
+
+def _numbers(parent: Element, tag: str, count: int, default: str = "") -> np.ndarray:
+    values = np.array(parent.findtext(tag, default).split(), np.float64)
+    if len(values) != count or not (np.abs(values) < 1e12).all():
+        raise ValueError(f"a <{tag}> of a <{parent.tag}> should hold {count} finite number{'s' * (count > 1)}")
+    return values
+
+
+def _similarity(transform: Element | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rotation, scale and translation."""
+    given = Element("transform") if transform is None else transform
+    rotation = _numbers(given, "rotation", 9, "1 0 0 0 1 0 0 0 1").reshape(3, 3)
+    return rotation, _numbers(given, "scale", 1, "1"), _numbers(given, "translation", 3, "0 0 0")
+
+
+def _lens(sensor: Element | None, reading: Reading) -> Lens:
+    if sensor is None:
+        raise ValueError("a camera uses a sensor that is not listed")
+    calibrations = sorted(sensor.iterfind("calibration"), key=lambda one: one.get("class") != "adjusted")
+    sizes = [size for holder in (*calibrations, sensor) for size in holder.iterfind("resolution")]
+    if not sizes:
+        raise ValueError("a sensor has no resolution")
+    width, height, kind = int(sizes[0].get("width", 0)), int(sizes[0].get("height", 0)), sensor.get("type", "frame")
+    if kind == "spherical":
+        return Lens.panorama(width, height)
+    if kind != "frame":
+        raise ValueError(f"a {kind[:40]} sensor is not supported; undistort the photos first")
+    if not calibrations:
+        raise reading.ask("a sensor has no calibration; give its lens (--lens)")
+
+    def term(name: str) -> float:
+        return float(_numbers(calibrations[0], name, 1, "0")[0])
+
+    # p1 and p2 are the other way round from OpenCV's.
+    distortion = {"k1": term("k1"), "k2": term("k2"), "k3": term("k3"), "p1": term("p2"), "p2": term("p1")}
+    if term("fx"):  # PhotoScan counted from the corner
+        pinhole = term("fx"), term("fy"), term("cx"), term("cy")
+    else:
+        pinhole = term("f") + term("b1"), term("f"), width / 2 + term("cx"), height / 2 + term("cy")
+    lens = Lens.from_terms(width, height, *pinhole, **distortion)
+    return with_more_terms(lens, reading, k4=term("k4"), skew=term("b2") + term("skew"))

@@ -1,0 +1,66 @@
+"""What a pose file holds, before it is placed in a cloud."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pyproj import CRS
+
+from scanpaint.camera.lens import Lens
+from scanpaint.camera.options import AmbiguousPoses, PoseOptions
+
+MAX_POSES = 1_000_000
+MAX_COORDINATE = 1e9
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A file being read."""
+
+    path: Path
+    options: PoseOptions
+    notify: Callable[[str], object]
+
+    def say(self, assumption: str) -> None:
+        self.notify(f"{self.path.name}: {assumption}")
+
+    def ask(self, question: str) -> AmbiguousPoses:
+        return AmbiguousPoses(f"{self.path}: {question}")
+
+
+@dataclass(frozen=True, eq=False)
+class Poses:
+    positions: np.ndarray
+    """(N, 3)."""
+    rotations: np.ndarray
+    """(N, 3, 3), from OpenGL camera axes to those of the coordinates. For degrees, those are east, north and up."""
+    files: Sequence[str] | None = None
+    """The photos, as the file names them."""
+    names: Sequence[str] | None = None
+    """By default those of the photos, or else numbers."""
+    lenses: Sequence[Lens] | None = None
+    details: Sequence[dict[str, Any]] | None = None
+    """More fields of each Camera."""
+    crs: CRS | None = None
+    """None means the cloud's."""
+    metres_per_unit: float | None = None
+    """Where the file states a unit and no CRS."""
+    is_level: bool = False
+    """The rotations count from the horizon, even among earth-centred coordinates."""
+    spacing: float | None = None
+    """The default of the option."""
+
+    def __post_init__(self) -> None:
+        check_count(len(self.positions))
+        is_sane = (np.abs(self.positions) <= MAX_COORDINATE).all(axis=1) & np.isfinite(self.rotations).all(axis=(1, 2))
+        if not is_sane.all():
+            raise ValueError(f"pose {is_sane.argmin() + 1:,} has a value that is not a number, or is far too large")
+
+
+def check_count(count: int) -> None:
+    if not count:
+        raise ValueError("it holds no poses")
+    if count > MAX_POSES:
+        raise ValueError(f"it holds more than the limit of {MAX_POSES:,} poses")

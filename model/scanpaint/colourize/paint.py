@@ -1,0 +1,33 @@
+"""No colour crosses the edge of what is painted, so a thin line stays bright and crisp."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numba.extending import register_jitable
+
+from scanpaint.cloud.samples import Samples
+from scanpaint.edits import Edit, apply_edits
+from scanpaint.kernels import INLINED
+
+_STEP = 0.35
+
+
+class Reflectances(NamedTuple):
+    """Of some points or pixels."""
+
+    measured: np.ndarray
+    painted: np.ndarray
+
+    @classmethod
+    def of(cls, samples: Samples, edits: Sequence[Edit]) -> "Reflectances":
+        return cls(samples.reflectance, apply_edits(edits, samples) if edits else samples.reflectance)
+
+
+NO_PAINT = Reflectances(np.empty(0, np.float32), np.empty(0, np.float32))
+
+
+@register_jitable(**INLINED)
+def is_paint_edge(measured_step: float, painted_step: float) -> bool:
+    """Between two places: they differ, and it is the paint that makes them."""
+    return (abs(painted_step) > _STEP) & (abs(painted_step - measured_step) > _STEP)
