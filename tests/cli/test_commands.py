@@ -87,6 +87,22 @@ def test_colourize_gives_seen_points_the_pictures_colour_and_hidden_ones_none_of
     assert not las.colour_source[behind].any() and not np.ptp(rgb[behind], axis=1).any()
 
 
+def test_pose_options_reach_the_pose_reader(scanpaint, job):
+    (job / "poses.csv").write_text(f"name,x,y,z,roll,pitch,yaw\nview,{UTM[0]},{UTM[1]},{UTM[2] + 41.7},0,0,90\n")
+    options = "--lens 160x96,100 --height-offset -40 --convention survey --angle-unit deg --north grid"
+    scanpaint(f"render yard.las --poses poses.csv {options} -o table")
+    scanpaint("render yard.las --poses poses.json -o native")
+    assert np.abs(image("table/view.png").astype(int) - image("native/view.png")).mean() < 0.5
+
+
+def test_colourize_from_photos_takes_their_colour(scanpaint):
+    Image.new("RGB", (160, 96), (200, 30, 90)).save("view.png")
+    scanpaint("colourize yard.las --poses poses.json --from-photos -o out.las")
+    las = laspy.read("out.las")
+    from_photo = las.colour_source == 3
+    assert from_photo.mean() > 0.3 and np.median(las.red[from_photo]) == 200 * 257
+
+
 def test_colourize_needs_no_poses(scanpaint):
     scanpaint("colourize yard.las -o out.las")
     assert (laspy.read("out.las").colour_source == 1).mean() > 0.9

@@ -5,17 +5,19 @@ import numpy as np
 import pytest
 
 from scanpaint import Camera, Edit, Lens, ScanpaintError
+from scanpaint.camera.options import PoseOptions
 from scanpaint.cloud import CloudOptions
 from scanpaint.project import Project, read_project, write_project
 
 VIEW = Camera.from_angles("Café / north", (456_000.123456, 5_430_000.5, 2), 1, 2, 3, Lens(64, 48, 50, 50, 32, 24))
 
 
-def project_in(folder):
+def project_in(folder, photos):
     return Project(
         clouds=(folder / "tiles/a.laz", folder / "tiles/b.laz"),
         poses=folder / "poses.csv",
         cloud_options=CloudOptions(units="us-ft", crs="EPSG:2263", intensity="Amplitude"),
+        pose_options=PoseOptions(height_offset=-47.5, crs="EPSG:4326", photos=photos),
         edits=(Edit(shape="line", parts=[[(1, 2, 3), (4, 5, 6)]], name="Lane"), Edit(reflectance=0.5, hidden=True)),
         month=10.25,
         model=str(folder / "mine.safetensors"),
@@ -28,11 +30,11 @@ def project_in(folder):
 
 
 def test_a_project_comes_back_whole_after_its_folder_moves(tmp_path):
-    (tmp_path / "job").mkdir()
-    write_project(tmp_path / "job/a.scanpaint", replace(project_in(tmp_path / "job"), view=VIEW, viewpoints=(VIEW,)))
-    moved = (tmp_path / "job").rename(tmp_path / "moved")
+    (job := tmp_path / "job").mkdir()
+    write_project(job / "a.scanpaint", replace(project_in(job, str(job / "photos")), view=VIEW, viewpoints=(VIEW,)))
+    moved = job.rename(tmp_path / "moved")
     project = read_project(moved / "a.scanpaint")
-    assert replace(project, view=None, viewpoints=()) == project_in(moved)
+    assert replace(project, view=None, viewpoints=()) == project_in(moved, "photos")
     for camera in project.view, *project.viewpoints:
         assert (camera.name, camera.lens) == (VIEW.name, VIEW.lens)
         np.testing.assert_array_equal(camera.camera_to_world, VIEW.camera_to_world)

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from scanpaint.cli.options import Given, Poses, cloud_options, pose_options, with_groups
+from scanpaint.cli.options import Given, Poses, cloud_options, with_groups
+from scanpaint.cli.pose_options import pose_options
 from scanpaint.cli.startup import quick_imports
 from scanpaint.cli.terminal import printable, progress_bar
 

@@ -31,7 +31,7 @@ def project_from(
         project,
         poses=poses or project.poses,
         cloud_options=project.cloud_options.changed(**of_cloud),
-        pose_options=project.pose_options.changed(**of_poses) if of_poses else project.pose_options,
+        pose_options=project.pose_options.changed(**of_poses),
         month=project.month if month is None else parse_month(month),
         edits=(*[PAPER_THRESHOLD] * threshold, *project.edits, *(read_edits(edits) if edits else ())),
         model=model or project.model,

@@ -57,7 +57,3 @@ def with_groups(**groups: Callable[..., Given]) -> Callable[[Callable[..., None]
         return gathering
 
     return decorate
-
-
-def pose_options() -> Given:
-    return {}

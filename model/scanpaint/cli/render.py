@@ -5,18 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from scanpaint.cli.options import (
-    Device,
-    Edits,
-    Given,
-    Model,
-    Month,
-    Poses,
-    Threshold,
-    cloud_options,
-    pose_options,
-    with_groups,
-)
+from scanpaint.cli.options import Device, Edits, Given, Model, Month, Poses, Threshold, cloud_options, with_groups
+from scanpaint.cli.pose_options import pose_options
 from scanpaint.cli.startup import quick_imports
 from scanpaint.cli.terminal import notify, notify_all, progress_bar
 

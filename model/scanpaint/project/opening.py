@@ -16,4 +16,4 @@ def open_project(
     cloud = read_cloud(project.clouds, project.cloud_options, progress=progress)
     for notice in cloud.notices:
         notify(notice)
-    return cloud, load_cameras(project.poses, cloud, project.pose_options) if project.poses else []
+    return cloud, load_cameras(project.poses, cloud, project.pose_options, notify=notify) if project.poses else []

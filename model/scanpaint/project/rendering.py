@@ -76,7 +76,7 @@ def _rasters_of_own_clouds(
 ) -> Iterator[Raster]:
     assert project.poses
     by_cloud: dict[Path, list[Camera]] = defaultdict(list)
-    for camera in read_poses(project.poses, project.pose_options):
+    for camera in read_poses(project.poses, project.pose_options, notify=notify):
         if camera.cloud_path is None:
             raise ScanpaintError(f"{project.poses}: the view {camera.name} names no cloud_path, so give a cloud")
         by_cloud[camera.cloud_path].append(camera)

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat
 
 from scanpaint.camera import Camera, Lens
-from scanpaint.camera.read import PoseOptions
+from scanpaint.camera.options import PoseOptions
 from scanpaint.cloud.options import CloudOptions
 from scanpaint.edits import Box
 from scanpaint.edits.geojson import from_geojson, to_geojson
@@ -53,7 +53,7 @@ class _Stored(BaseModel):
 
 
 _AS_THEY_ARE = (
-    *("cloud_options", "pose_options", "month"),
+    *("cloud_options", "month"),
     *("from_photos", "add_viewpoints", "replace_intensity", "clip_box", "clips_export"),
 )
 
@@ -73,6 +73,7 @@ def read_project(path: Path | str) -> Project:
     return Project(
         clouds=tuple(_absolute(cloud, folder) for cloud in stored.clouds),
         poses=_absolute(stored.poses, folder) if stored.poses else None,
+        pose_options=stored.pose_options,
         edits=tuple(from_geojson(stored.edits, str(path))),
         viewpoints=tuple(viewpoint.camera() for viewpoint in stored.viewpoints),
         model=str(_absolute(stored.model, folder)) if _is_file(stored.model) else stored.model,
@@ -91,10 +92,21 @@ def write_project(path: Path | str, project: Project) -> None:
         model=_relative(Path(project.model), folder) if _is_file(project.model) else project.model,
         view=_StoredCamera.of(project.view) if project.view else None,
         viewpoints=[_StoredCamera.of(viewpoint) for viewpoint in project.viewpoints],
+        pose_options=_portable_pose_options(project),
         edits=to_geojson(project.edits),
         **{name: getattr(project, name) for name in _AS_THEY_ARE},
     )
     write_json(path, stored.model_dump(mode="json"))
+
+
+def _portable_pose_options(project: Project) -> PoseOptions:
+    """Their paths count from the folder of the pose file."""
+    options = project.pose_options
+    if not project.poses:
+        return options
+    folder = project.poses.resolve().parent
+    paths = {"photos": options.photos, "photo_times": options.photo_times}
+    return options.changed(**{name: _relative(folder / path, folder) for name, path in paths.items() if path})
 
 
 def _is_file(model: str) -> bool:
