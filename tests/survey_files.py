@@ -6,6 +6,10 @@ import laspy
 import numpy as np
 from pyproj import CRS
 
+from scanpaint.colourize import PointColours
+from scanpaint.colourize.export import export_cloud
+from scanpaint.provenance import Provenance
+
 UTM = np.array([456_000.0, 5_430_000.0, 110.0])
 COLOURS = ("red", "green", "blue")
 
@@ -49,6 +53,12 @@ def in_source_order(cloud, values):
 
 def file_points(cloud):
     return in_source_order(cloud, cloud.frame.to_file(cloud.points))
+
+
+def export(cloud, target):
+    """In one flat colour."""
+    colours = PointColours(np.full((len(cloud), 3), 9, np.uint8), np.ones(len(cloud), np.uint8))
+    return export_cloud(cloud, colours, target, provenance=Provenance(model="test", licence="none", month=6))[0]
 
 
 def raw_records(path):

@@ -6,21 +6,13 @@ from hypothesis import strategies as st
 
 from scanpaint import ScanpaintError, read_cloud
 from scanpaint.cloud import CloudOptions
-from scanpaint.colourize import PointColours
-from scanpaint.colourize.export import export_cloud
-from scanpaint.provenance import Provenance
-from survey_files import COLOURS, file_points, in_source_order, random_points
+from survey_files import COLOURS, export, file_points, in_source_order, random_points
 
 COUNTED = [
     *("cloud.las", "cloud.laz", "cloud.e57", "cloud.pts", "cloud.ptx"),
     *("text.ply", "binary.ply", "second.ply", "text.pcd", "binary.pcd", "compressed.pcd"),
 ]
 NAMES = [*COUNTED, "cloud.xyz", "cloud.csv"]
-
-
-def export(cloud, target):
-    colours = PointColours(np.full((len(cloud), 3), 9, np.uint8), np.ones(len(cloud), np.uint8))
-    return export_cloud(cloud, colours, target, provenance=Provenance(model="test", licence="none", month=6))[0]
 
 
 @pytest.mark.parametrize("name", NAMES)

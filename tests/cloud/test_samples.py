@@ -8,10 +8,7 @@ import pytest
 
 from scanpaint import ScanpaintError, read_cloud
 from scanpaint.cloud.summary import summary_of
-from scanpaint.colourize import PointColours
-from scanpaint.colourize.export import export_cloud
-from scanpaint.provenance import Provenance
-from survey_files import assert_only_colour_changed, read_las
+from survey_files import assert_only_colour_changed, export, file_points, read_las
 
 REFUSED = {
     "truncated": ["1.2-with-color-clipped.las", "1.2-no-points.las"],
@@ -74,9 +71,16 @@ def test_empty_and_damaged_files_name_the_cause(shared_data):
 
 def test_every_las_sample_is_exported_with_nothing_lost(shared_data, tmp_path):
     for path in valid_files(shared_data, "la[sz]"):
-        cloud = read_cloud(path)
-        colours = PointColours(np.full((len(cloud), 3), 9, np.uint8), np.ones(len(cloud), np.uint8))
-        provenance = Provenance(model="test", licence="none", month=6)
-        (export,) = export_cloud(cloud, colours, tmp_path / f"out{path.suffix}", provenance=provenance)
         print(path)
-        assert_only_colour_changed(path, export)
+        assert_only_colour_changed(path, export(read_cloud(path), tmp_path / f"out{path.suffix}"))
+
+
+@pytest.mark.parametrize("suffix", ["e57", "ply", "pcd", "pt[sx]"])
+def test_every_other_sample_keeps_its_points_and_fields(shared_data, tmp_path, suffix):
+    for path in valid_files(shared_data, suffix):
+        cloud = read_cloud(path)
+        for name in "out.laz", "out.ply":
+            again = read_cloud(export(cloud, tmp_path / name))
+            np.testing.assert_allclose(file_points(again), file_points(cloud), rtol=0, atol=1e-3, err_msg=str(path))
+            kept = {name.replace(":", "_") for name in again.source.tiles[0].dimensions}
+            assert {name.replace(":", "_") for name in cloud.source.tiles[0].dimensions} <= kept, path

@@ -23,17 +23,17 @@ Device = Annotated[
 ]
 
 
-def _text(metavar: str, help: str) -> Any:
+def text_option(metavar: str, help: str) -> Any:
     return Option(metavar=metavar, help=help)
 
 
 def cloud_options(
-    units: Annotated[str | None, _text("UNIT", "Of the cloud: m, cm, mm, ft, us-ft or deg.")] = None,
-    vertical_units: Annotated[str | None, _text("UNIT", "Of the cloud's heights, where they differ.")] = None,
-    crs: Annotated[str | None, _text("CODE", "The cloud's coordinate system, such as EPSG:25832.")] = None,
-    intensity: Annotated[str | None, _text("NAME", "The dimension to take reflectance from.")] = None,
-    intensity_scale: Annotated[str | None, _text("SCALE", "Of that dimension: linear or db.")] = None,
-    columns: Annotated[str | None, _text("NAMES", "Of a text or .bin cloud, such as x,y,z,-,intensity.")] = None,
+    units: Annotated[str | None, text_option("UNIT", "Of the cloud: m, cm, mm, ft, us-ft or deg.")] = None,
+    vertical_units: Annotated[str | None, text_option("UNIT", "Of the cloud's heights, where they differ.")] = None,
+    crs: Annotated[str | None, text_option("CODE", "The cloud's coordinate system, such as EPSG:25832.")] = None,
+    intensity: Annotated[str | None, text_option("NAME", "The dimension to take reflectance from.")] = None,
+    intensity_scale: Annotated[str | None, text_option("SCALE", "Of that dimension: linear or db.")] = None,
+    columns: Annotated[str | None, text_option("NAMES", "Of a text or .bin cloud, such as x,y,z,-,intensity.")] = None,
 ) -> Given:
     return {name: value for name, value in locals().items() if value is not None}
 

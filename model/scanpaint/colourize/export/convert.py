@@ -77,7 +77,8 @@ def _stretched(values: np.ndarray) -> np.ndarray:
 
 
 def _free_name(name: str, taken: set[str]) -> str:
-    name = name.encode()[:32].decode(errors="ignore") or "unnamed"
+    """At most 32 bytes, and without the colon of E57's extensions, which numpy cannot write."""
+    name = name.replace(":", "_").encode()[:32].decode(errors="ignore") or "unnamed"
     free, number = f"original_{name}"[:32] if name in taken else name, 1
     while free in taken:
         free, number = f"{name[:8]}_{number}", number + 1
