@@ -1,6 +1,7 @@
 """Poses from one coordinate system in another."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from pyproj import CRS, Transformer
@@ -27,7 +28,9 @@ def grid_axes(crs: CRS, positions: np.ndarray) -> np.ndarray:
     """(N, 3, 3): true east, north and up at each position, in the axes of its coordinates."""
     if crs.is_geographic:
         return np.broadcast_to(np.eye(3), (len(positions), 3, 3))
-    geographic = CRS(_GEOGRAPHIC)
+    if crs.is_geocentric:  # every datum has the same axes, near enough, and a change of datum is slow to look up
+        crs = CRS(_EARTH_CENTRED)
+    geographic = CRS(_GEOGRAPHIC) if crs.is_geocentric else _geodetic(crs)
     here = _converted(positions, crs, geographic)
     start, eastward, northward = (
         _converted(here + step, geographic, crs) for step in ((0, 0, 0), *np.eye(3)[:2] * 1e-6)
@@ -52,11 +55,7 @@ def metres_up(crs: CRS) -> float:
 def _converted(positions: np.ndarray, source: CRS, target: CRS) -> np.ndarray:
     x, y = positions[:, 0], positions[:, 1]
     z = positions[:, 2] * metres_up(source)
-    try:
-        ends = [crs if crs.is_geocentric else crs.to_2d().to_3d() for crs in (source, target)]
-        x, y, height = Transformer.from_crs(ends[0], ends[1], always_xy=True).transform(xx=x, yy=y, zz=z)
-    except ProjError as error:
-        raise ValueError(f"there is no conversion from {source.name} to {target.name}") from error
+    x, y, height = _transformer(source, target).transform(xx=x, yy=y, zz=z)
     converted = np.column_stack(
         [x, y, (height if source.is_geocentric or target.is_geocentric else z) / metres_up(target)]
     )
@@ -66,10 +65,22 @@ def _converted(positions: np.ndarray, source: CRS, target: CRS) -> np.ndarray:
     return converted
 
 
-def earth_centred_on(crs: CRS) -> CRS:
-    geodetic = crs.geodetic_crs
-    if geodetic is None:
+@lru_cache(16)
+def _transformer(source: CRS, target: CRS) -> Transformer:
+    try:
+        start, end = (crs if crs.is_geocentric else crs.to_2d().to_3d() for crs in (source, target))
+        return Transformer.from_crs(start, end, always_xy=True)
+    except ProjError as error:
+        raise ValueError(f"there is no conversion from {source.name} to {target.name}") from error
+
+
+def _geodetic(crs: CRS) -> CRS:
+    if crs.geodetic_crs is None:
         raise ValueError(f"{crs.name} is not tied to the earth")
+    return crs.geodetic_crs
+
+
+def earth_centred_on(crs: CRS) -> CRS:
     definition = CRS(_EARTH_CENTRED).to_json_dict()
-    datum = {key: value for key, value in geodetic.to_json_dict().items() if key.startswith("datum")}
+    datum = {key: value for key, value in _geodetic(crs).to_json_dict().items() if key.startswith("datum")}
     return CRS({"type": "GeodeticCRS", "name": crs.name, "coordinate_system": definition["coordinate_system"], **datum})

@@ -16,6 +16,7 @@ from scanpaint.errors import naming
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp", ".ppm")
 _USUAL_FOLDERS = (".", "images", "../images", "../../images")
+_ADDED_SUFFIXES = ("", ".jpg", ".JPG", ".png", ".tif")
 is_file = os.path.isfile  # unlike pathlib's, never upset by a name that no file could have
 
 
@@ -24,14 +25,14 @@ def find_photos(files: Sequence[str], reading: Reading) -> list[Path]:
     files, base = [file.replace("\\", "/") for file in files], reading.path.parent
     folders = [base / reading.options.photos] if reading.options.photos else [base / name for name in _USUAL_FOLDERS]
     tried = files[:: len(files) // 20 + 1]
-    suffixes = [""] if tried[0].lower().endswith(PHOTO_SUFFIXES) else ["", ".jpg", ".JPG", ".png", ".tif"]
 
     def place(file: str, folder: Path, is_bare: bool, suffix: str) -> Path:
+        suffix = "" if file.lower().endswith(PHOTO_SUFFIXES) else suffix
         return folder / ((file.rpartition("/")[2] if is_bare else file) + suffix)
 
     # Without its own folders, a name is looked for only where the user says: elsewhere it may be another photo's.
-    ways = list(product(folders, (False, True) if reading.options.photos else (False,), suffixes))
-    way = next((way for way in ways if any(is_file(place(file, *way)) for file in tried)), ways[0])
+    ways = list(product(folders, (False, True) if reading.options.photos else (False,), _ADDED_SUFFIXES))
+    way = max(ways, key=lambda way: sum(is_file(place(file, *way)) for file in tried))
     return [place(file, *way) for file in files]
 
 

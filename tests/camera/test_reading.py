@@ -1,0 +1,117 @@
+"""What is asked, what is said, and what the options do."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from camera.pose_files import FORMATS, cloud_of, write
+from scanpaint import Camera, Lens, ScanpaintError, read_poses
+from scanpaint.camera import AmbiguousPoses, PoseOptions, load_cameras
+from scanpaint.camera.projection import project
+from scanpaint.cloud import LocalFrame
+from scenes import yard
+
+HEADER = "name,x,y,z,roll,pitch,yaw\n"
+EASTWARDS = "".join(f"v{x},{x},0,2,0,0,{{yaw}}\n" for x in range(4))
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, cloud=None, **options):
+        path, told = write(tmp_path, {"poses.csv": text}), []
+        if cloud:
+            return load_cameras(path, cloud, PoseOptions().changed(**options), notify=told.append), " ".join(told)
+        return read_poses(path, PoseOptions().changed(**options), notify=told.append), " ".join(told)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("text", "question", "answer"),
+    [
+        ("v,0,0,2,0,0,90\n", "--pose-columns", {"columns": HEADER}),
+        ("name,x,y,z,a,b,c\nv,0,0,2,0,0,90\n", "whole orientation", {"columns": "name x y z - - yaw"}),
+        (HEADER + "v,0,0,2,0,0,1.5708\n", "may be radians", {"angle_unit": "rad"}),
+        (HEADER + "v,0,0,2,0,0,100\nw,0,0,2,0,0,390\n", "may be gon", {"angle_unit": "gon"}),
+        (HEADER + EASTWARDS.format(yaw=0), "anticlockwise from east", {"convention": "robotics"}),
+        ("1.5 0 0 2 0 0 0 1\n", "with vehicle axes", {"camera_axes": "vehicle"}),
+    ],
+)
+def test_what_is_ambiguous_is_asked(read, text, question, answer):
+    with pytest.raises(AmbiguousPoses, match=question):
+        read(text)
+    assert read(text, **answer)[0][0].angles == pytest.approx((0, 0, 90), abs=0.01)
+
+
+def test_every_assumption_is_said_until_an_option_settles_it(read, tmp_path):
+    text = HEADER + EASTWARDS.format(yaw=90)
+    assert all(option in read(text)[1] for option in ("--angle-unit", "--convention", "--lens"))
+    assert read(text, angle_unit="deg", convention="survey", lens="64x48,90°")[1] == ""
+    with pytest.warns(UserWarning, match="poses.csv"):
+        read_poses(tmp_path / "poses.csv")
+
+
+def test_a_nadir_camera_looks_down_with_its_top_ahead(read):
+    (camera,), _ = read(HEADER + "v,0,0,80,0,0,90\n", convention="nadir")
+    assert camera.rotation == pytest.approx(np.column_stack([(0, -1, 0), (1, 0, 0), (0, 0, 1)]))
+
+
+def test_corrections_are_metres_and_degrees_whatever_the_clouds_unit(read):
+    feet = cloud_of(np.random.default_rng(0).uniform(0, 50, (99, 3)), crs=None, metres_per_unit=(0.3048,) * 3)
+    corrections = {"height_offset": -1, "shift": "2, 3", "lever_arm": "1,0.5,0.25", "turn": "0,5,10"}
+    (camera,), _ = read("name,x [m],y [m],z [m],roll,pitch,yaw\nv,1,1,3,0,0,90\n", feet, **corrections)
+    assert camera.position * 0.3048 == pytest.approx((4, 3.5, 2.25))
+    assert camera.angles == pytest.approx((0, 5, 100))
+
+
+def test_spacing_thins_a_track(read):
+    cameras, _ = read(HEADER + EASTWARDS.format(yaw=90), spacing=2, picture_width=96)
+    assert [(camera.name, camera.lens.width) for camera in cameras] == [("v0", 96), ("v2", 96)]
+
+
+def test_poses_that_miss_the_cloud_are_explained(read):
+    cloud, _ = yard()
+    with pytest.raises(AmbiguousPoses, match="--pose-crs"):
+        read(HEADER + "v,456000,5432000,2,0,0,90\n", cloud)
+    assert "47.0 m under the ground" in read(HEADER + "v,5,0,-47,0,0,90\n", cloud)[1]
+    with pytest.raises(ScanpaintError, match="the cloud states no CRS"):
+        read("name,lat,lon,alt,roll,pitch,yaw\nv,48,9,2,0,0,90\n", cloud)
+
+
+def test_real_photos_never_get_a_guessed_lens(read, tmp_path):
+    (tmp_path / "shots").mkdir()
+    Image.new("RGB", (40, 30)).save(tmp_path / "shots/v.jpg")
+    text = HEADER + "C:\\survey\\v,0,0,2,0,0,90\n"
+    with pytest.raises(AmbiguousPoses, match="--lens 40x30"):
+        read(text, photos="shots")
+    Image.new("RGB", (60, 30)).save(tmp_path / "shots/v.jpg")
+    (camera,), told = read(text, photos="shots")
+    assert (camera.photo, camera.lens) == (tmp_path / "shots/v.jpg", Lens.panorama(60, 30))
+    assert "panoramas" in told
+
+
+@pytest.mark.parametrize("options", [{"lens": "wide"}, {"lens": "64x48,200deg"}, {"turn": "1,2"}, {"crs": "EPSG:0"}])
+def test_a_bad_option_is_named(options):
+    with pytest.raises(ScanpaintError, match=next(iter(options))):
+        PoseOptions().changed(**options)
+
+
+def test_options_survive_a_project_file():
+    options = PoseOptions(**FORMATS["robotics, in radians"][1], turn=(1, 2, 3))
+    assert PoseOptions.model_validate_json(options.model_dump_json()) == options
+
+
+@given(
+    st.sampled_from([Lens(64, 48, 50, 52, 30, 25, (-0.2, 0.05, 0.0, 0.003, -0.002)), Lens.panorama(64, 32)]),
+    st.tuples(st.floats(-180, 180), st.floats(-90, 90), st.floats(0, 360)),
+    st.tuples(st.floats(0.01, 0.99), st.floats(0.01, 0.99)),
+)
+def test_a_pixels_ray_projects_back_to_it(lens, angles, share):
+    camera, pixel = Camera.from_angles("", (1, 2, 3), *angles, lens), np.multiply(share, (lens.width, lens.height))
+    point = camera.position + 20 * camera.rotation @ lens.rays(*pixel)
+    u, v, distance, inside = project(*point, camera.projection(LocalFrame()), True)
+    assert inside
+    assert (u, v, distance) == pytest.approx((*pixel, 20), abs=0.01)
+    assert Camera.from_angles("", (0, 0, 0), *camera.angles, lens).rotation == pytest.approx(camera.rotation, abs=1e-4)
