@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit, QMenu, QMessageBox, QTabBar
+from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit, QMessageBox, QTabBar
 
 from scanpaint.cloud.ground_level import on_ground
 from scanpaint_app.window import Window
@@ -22,6 +22,13 @@ def wait_until(condition, seconds=180):
     while QApplication.processEvents() or not condition():
         assert time.monotonic() < deadline, "the window never got there"
         time.sleep(0.001)  # QTest.qWait would keep the GIL from the workers
+
+
+def _activate(window):
+    """There is no window manager to do it."""
+    if not QApplication.activePopupWidget() and QApplication.activeModalWidget() in (None, window):
+        window.activateWindow()
+        wait_until(lambda: window.isActiveWindow() or QApplication.activeModalWidget() not in (None, window))
 
 
 class Analyst:
@@ -108,6 +115,7 @@ class Analyst:
     def click(self, widget, at=None, button=LEFT):
         QApplication.processEvents()
         assert widget.isVisible()
+        _activate(widget.window())
         at = at or QPoint(min(8, widget.width() // 2), widget.height() // 2)
         self.press(widget, at, button)
         self.release(widget, at, button)
@@ -144,9 +152,7 @@ class Analyst:
     def keys(self, *keys):
         for key in keys:
             front = QApplication.activePopupWidget() or self.dialog or self.window
-            if not isinstance(front, QMenu) and not front.isActiveWindow() and not QApplication.activePopupWidget():
-                front.activateWindow()  # there is no window manager to do it
-                wait_until(front.isActiveWindow)
+            _activate(front)
             chord = QKeySequence(key)[0]
             QTest.keyClick(front.windowHandle(), chord.key(), chord.keyboardModifiers())
 
@@ -172,8 +178,7 @@ class Analyst:
         wait_until(menu.isVisible)
         (action,) = (action for action in menu.actions() if text in action.text())
         assert action.isEnabled()
-        menu.setActiveAction(action)
-        QTest.keyClick(menu, Qt.Key.Key_Return)
+        QTest.mouseClick(menu, LEFT, PLAIN, menu.actionGeometry(action).center())
 
     def menu(self, title, text):
         bar = self.window.menuBar()

@@ -17,7 +17,7 @@ class Worker(QObject):
     def __init__(self, work: Callable[[Any], Any], parent: QObject) -> None:
         super().__init__(parent)
         self._work, self._thread = work, ThreadPoolExecutor(1)
-        self._request: Any = None
+        self.request: Any = None
         self._newest: Future | None = None
         self._stopped = False
         self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
@@ -29,11 +29,11 @@ class Worker(QObject):
 
     def submit(self, request: Any) -> None:
         """A request equal to the last is not worked on again."""
-        if self._stopped or request == self._request:
+        if self._stopped or request == self.request:
             return
         if self._newest:
             self._newest.cancel()
-        self._request, self._newest = request, self._thread.submit(self._work, request)
+        self.request, self._newest = request, self._thread.submit(self._work, request)
         self._newest.add_done_callback(self._finished.emit)
 
     def stop(self) -> None:

@@ -13,7 +13,7 @@ class FormDialog(QDialog):
         super().__init__(parent, windowTitle=title, minimumWidth=520)
         self.form, self.complaint = form(rows), Label(role="complaint", wrap=True)
         self.form.setVerticalSpacing(8)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel, self)
         self.go = buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole)
         self.go.setDefault(True)
         buttons.accepted.connect(self._try)

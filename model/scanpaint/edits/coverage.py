@@ -4,16 +4,18 @@ import math
 from functools import lru_cache
 
 import numpy as np
+from numba.extending import register_jitable
 
 from scanpaint.cloud import LocalFrame
 from scanpaint.cloud.samples import RUN, Samples
 from scanpaint.edits.edit import Edit, Shape
 from scanpaint.edits.markings import pieces_along
 from scanpaint.edits.placing import to_local
-from scanpaint.kernels import kernel
+from scanpaint.kernels import INLINED, kernel
 
 LEAST_REACH = 0.25
 """Metres that even a thin line reaches up and down."""
+_OUTSIDE = np.float32(2)
 
 
 def coverage(edit: Edit, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
@@ -36,12 +38,12 @@ def _laid_out(edit: Edit, frame: LocalFrame) -> tuple[np.ndarray, np.ndarray]:
     return pieces, np.stack([low - reach, high + reach], axis=1).astype(np.float32)
 
 
-@kernel
+@register_jitable(**INLINED)
 def _overlap(boxes: np.ndarray, one: int, others: np.ndarray, other: int) -> bool:
+    overlap = True
     for axis in range(3):
-        if boxes[one, 0, axis] > others[other, 1, axis] or boxes[one, 1, axis] < others[other, 0, axis]:
-            return False
-    return True
+        overlap &= (boxes[one, 0, axis] <= others[other, 1, axis]) & (boxes[one, 1, axis] >= others[other, 0, axis])
+    return overlap
 
 
 @kernel
@@ -53,37 +55,50 @@ def _cover_line(
         whole[0, 0, axis], whole[0, 1, axis] = boxes[:, 0, axis].min(), boxes[:, 1, axis].max()
     runs = [run for run in range(len(bounds)) if _overlap(bounds, run, whole, 0)]
     covered, weights = np.empty(len(runs) * RUN, np.int64), np.empty(len(runs) * RUN, np.float32)
-    count, strongest = 0, np.empty(RUN, np.float32)
+    count, nearest, xs, ys = 0, np.empty(RUN, np.float32), position[0], position[1]
     for run in runs:
-        first, last = run * RUN, min((run + 1) * RUN, len(level))
-        strongest[:] = 0
+        first, length = run * RUN, min(RUN, len(level) - run * RUN)
+        nearest[:] = _OUTSIDE
         for piece in range(len(pieces)):
             if _overlap(bounds, run, boxes, piece):
-                for n in range(first, last):
-                    weight = _paint_at(position[0, n], position[1, n], level[n], pieces[piece], softness)
-                    strongest[n - first] = max(strongest[n - first], weight)
-        for n in range(first, last):
-            if strongest[n - first] > 0:
-                covered[count], weights[count] = n, strongest[n - first]
+                _approach(xs, ys, level, np.uint64(first), np.uint64(length), pieces[piece], softness > 0, nearest)
+        for n in range(length):
+            if nearest[n] < 1:
+                covered[count] = first + n
+                weights[count] = min((1 - math.sqrt(nearest[n])) / softness, 1.0)
                 count += 1
     return covered[:count], weights[:count]
 
 
-@kernel
-def _paint_at(x: float, y: float, z: float, piece: np.void, softness: float) -> float:
-    start, end, radii = piece["start"], piece["end"], piece["radii"]
-    x, y, z = x - start[0], y - start[1], z - start[2]
-    dx, dy, dz = end[0] - start[0], end[1] - start[1], end[2] - start[2]
-    along = (x * dx + y * dy + z * dz) / (dx * dx + dy * dy + dz * dz + 1e-12)
-    if (along < 0 and not piece["round"][0]) or (along > 1 and not piece["round"][1]):
-        return 0.0
-    along = min(max(along, 0.0), 1.0)
-    radius = radii[0] + along * (radii[1] - radii[0]) + 1e-9
-    aside = math.sqrt((x - along * dx) ** 2 + (y - along * dy) ** 2) / radius
-    above = abs(z - along * dz) / max(radius, LEAST_REACH)
-    if softness == 0:
-        return 1.0 if max(aside, above) <= 1 else 0.0
-    return min(max((1 - math.hypot(aside, above)) / softness, 0.0), 1.0)
+@register_jitable(**INLINED)
+def _approach(
+    xs: np.ndarray,
+    ys: np.ndarray,
+    zs: np.ndarray,
+    first: np.uint64,
+    length: np.uint64,
+    piece: np.void,
+    is_soft: bool,
+    nearest: np.ndarray,
+) -> None:
+    """Lower `nearest` to each sample's squared distance from the piece, where 1 is the edge of the paint.
+
+    In float32 and without branches, so that it compiles to vector instructions.
+    """
+    (x0, y0, z0), (x1, y1, z1), (start_radius, end_radius) = piece["start"], piece["end"], piece["radii"]
+    dx, dy, dz, zero, one, tiny = x1 - x0, y1 - y0, z1 - z0, np.float32(0), np.float32(1), np.float32(1e-12)
+    per_length = one / (dx * dx + dy * dy + dz * dz + tiny)
+    lowest, highest = np.float32(-np.inf if piece["round"][0] else 0), np.float32(np.inf if piece["round"][1] else 1)
+    for n in range(length):
+        x, y, z = xs[first + n] - x0, ys[first + n] - y0, zs[first + n] - z0
+        unbounded = (x * dx + y * dy + z * dz) * per_length
+        along = min(max(unbounded, zero), one)
+        x, y, z = x - along * dx, y - along * dy, z - along * dz
+        radius = start_radius + along * (end_radius - start_radius)
+        reach = max(radius, np.float32(LEAST_REACH))
+        aside, above = (x * x + y * y) / (radius * radius + tiny), z * z / (reach * reach)
+        squared = aside + above if is_soft else max(aside, above)
+        nearest[n] = min(nearest[n], squared if (unbounded >= lowest) & (unbounded <= highest) else _OUTSIDE)
 
 
 def _in_area(edit: Edit, samples: Samples) -> np.ndarray:

@@ -58,7 +58,7 @@ class Generator:
     def decode(self, features: list[Tensor], season: float) -> np.ndarray:
         """uint8 RGB, with the padding that `encode` added at the bottom and right."""
         with self._precision():
-            picture = self.network.decode(features, torch.tensor([season], device=self.device))[0]
+            picture = self.network.decode(features, torch.tensor([float(season)], device=self.device))[0]
         return picture.mul_(255).add_(0.5).clamp_(0, 255).byte().permute(1, 2, 0).contiguous().cpu().numpy()
 
     def _precision(self) -> torch.autocast:

@@ -1,0 +1,38 @@
+"""A 512² frame, beside the street paper's generator at its published size."""
+
+from dataclasses import replace
+
+import torch
+from timing import report, side_by_side
+
+import scanpaint
+from scanpaint.generator import Generator
+from scanpaint.generator.inputs import geometry_channels
+from scanpaint.generator.paper import PaperNetwork
+
+
+def run(survey):
+    cloud, generator = scanpaint.read_cloud(survey.cloud), scanpaint.load_generator(device="cpu")
+    raster = scanpaint.rasterize(cloud, scanpaint.read_poses(survey.poses)[0], "cpu")
+    geometry, reflectance = geometry_channels(raster.surface), raster.surface.reflectance
+    features, paper = generator.encode(geometry, reflectance), PaperNetwork().eval()
+    tuned = Generator(PaperNetwork(), generator.card, generator.device)
+
+    @torch.inference_mode()
+    def as_published():
+        return paper.decode(paper.encode(torch.rand(1, 2, 512, 512)), torch.tensor([6.0]))
+
+    ours = {
+        "from raster to picture (filling, inputs and network)": lambda: generator.render(replace(raster)),
+        "from edited reflectance to picture (network)": lambda: generator.decode(
+            generator.encode(geometry, reflectance), 6
+        ),
+        "a new month": lambda: generator.decode(features, 7),
+    }
+    published, quickened = side_by_side(
+        as_published, lambda: tuned.decode(tuned.encode(geometry, reflectance), 6), rounds=3
+    )
+    report("the paper's generator, in float32", published)
+    report("the same in our number format and memory layout", quickened)
+    for name, seconds in zip(ours, side_by_side(*ours.values(), rounds=25), strict=True):
+        report(name, seconds, f"{published / seconds:.0f}x and {quickened / seconds:.0f}x")
