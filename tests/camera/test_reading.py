@@ -66,6 +66,12 @@ def test_corrections_are_metres_and_degrees_whatever_the_clouds_unit(read):
     assert camera.angles == pytest.approx((0, 5, 100))
 
 
+def test_rows_without_a_pose_are_left_out_with_a_notice(read):
+    cameras, told = read(HEADER + "a,1,2,3,0,0,90\nnot aligned,,,,,,\nb,2,2,3,0,0,90\nTotal,3,4,6,0,0,180\n")
+    assert [camera.name for camera in cameras] == ["a", "b"]
+    assert "2 of its rows" in told
+
+
 def test_spacing_thins_a_track(read):
     cameras, _ = read(HEADER + EASTWARDS.format(yaw=90), spacing=2, picture_width=96)
     assert [(camera.name, camera.lens.width) for camera in cameras] == [("v0", 96), ("v2", 96)]
@@ -115,3 +121,13 @@ def test_a_pixels_ray_projects_back_to_it(lens, angles, share):
     assert inside
     assert (u, v, distance) == pytest.approx((*pixel, 20), abs=0.01)
     assert Camera.from_angles("", (0, 0, 0), *camera.angles, lens).rotation == pytest.approx(camera.rotation, abs=1e-4)
+
+
+def test_strong_distortion_never_folds_a_point_from_outside_into_the_picture():
+    lens = Lens(1392, 512, 700, 700, 696, 256, (-0.37, 0.2, -0.07, 0, 0))  # its corners lie past the fold
+    east = np.linspace(0.01, 4, 800)
+    u, _, _, inside = project(
+        east, 1.0, 0.0, Camera.from_angles("", (0, 0, 0), 0, 0, 0, lens).projection(LocalFrame()), False
+    )
+    assert inside[:100].all()
+    assert (np.diff(u[inside]) > 0).all()

@@ -132,6 +132,12 @@ def test_cameras_that_see_nothing_are_skipped_or_explained():
         colourize_cloud(cloud, [away], painter)
 
 
+def test_edits_that_miss_the_cloud_are_reported():
+    edits = [Edit(shape="line", parts=[line]) for line in ([(8, 0), (9, 0)], [(8.41, 49.01), (8.42, 49.01)])]
+    (notice,) = colourize_cloud(yard()[0], [looking_east()], shades_of_reflectance(), edits=edits).notices
+    assert "1 of 2 edits touch no point, the first being number 2" in notice
+
+
 def test_photos_colour_what_they_see_and_generated_colour_is_matched_to_them(tmp_path):
     cloud, wall, board = walled(1.0, 0.04, 0)
     photo = np.full((640, 960, 3), (60, 60, 66), np.uint8)  # twice the lens's size

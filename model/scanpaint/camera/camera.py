@@ -72,7 +72,7 @@ class Camera:
             focal=_floats([lens.fx, lens.fy]),
             centre=_floats([lens.cx, lens.cy]),
             distortion=_floats(lens.distortion),
-            widest=np.float32(max(-left, right) ** 2 + max(-bottom, top) ** 2),
+            widest=np.float32(min(max(-left, right) ** 2 + max(-bottom, top) ** 2, lens.fold) if distorted else 0),
             distorted=distorted,
             panoramic=lens.panoramic,
         )

@@ -37,7 +37,10 @@ def grid_axes(crs: CRS, positions: np.ndarray) -> np.ndarray:
     )
     north, up = northward - start, np.cross(eastward - start, northward - start)
     axes = np.stack([np.cross(north, up), north, up], axis=2)
-    return axes / np.linalg.norm(axes, axis=1, keepdims=True)
+    lengths = np.linalg.norm(axes, axis=1, keepdims=True)
+    if not lengths.all():
+        raise ValueError(f"north cannot be found at its positions in {crs.name}")
+    return axes / lengths
 
 
 def metres_up(crs: CRS) -> float:

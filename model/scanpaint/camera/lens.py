@@ -31,8 +31,8 @@ class Lens:
 
     def __post_init__(self) -> None:
         _check_size(self.width, self.height)
-        if not (self.fx > 0 and self.fy > 0):
-            raise ValueError("the focal length must be positive")
+        if not (self.fx > 1e-3 and self.fy > 1e-3):
+            raise ValueError("the focal length must be a positive number of pixels")
         if not all(abs(term) < 1e7 for term in (self.fx, self.fy, self.cx, self.cy, *self.distortion)):
             raise ValueError("the focal length, principal point or distortion is not a number, or is far too large")
 
@@ -91,11 +91,28 @@ class Lens:
         a, b = np.broadcast_arrays((np.asarray(u) - self.cx) / self.fx, (np.asarray(v) - self.cy) / self.fy)
         if self.panoramic:
             return np.stack([np.sin(a) * np.cos(b), -np.sin(b), -np.cos(a) * np.cos(b)], axis=-1)
-        seen_a, seen_b = a, b
-        for _ in range(30 if any(self.distortion) else 0):
-            bent_a, bent_b = distort(a, b, self.distortion)
-            a, b = (a + seen_a - bent_a).clip(-20, 20), (b + seen_b - bent_b).clip(-20, 20)
+        if any(self.distortion):
+            a, b = self._undistorted(a, b)
         return np.stack([a, -b, -np.ones_like(a)], axis=-1) / np.sqrt(a * a + b * b + 1)[..., None]
+
+    @property
+    def fold(self) -> float:
+        """The squared tangent past which distortion turns points back towards the middle of the picture."""
+        k1, k2, k3, _, _ = np.round(self.distortion, 12)
+        roots = np.roots([7 * k3, 5 * k2, 3 * k1, 1])
+        return float(roots.real[(roots.imag == 0) & (roots.real > 0)].min(initial=400))
+
+    def _undistorted(self, seen_a: np.ndarray, seen_b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        (k1, k2, k3, _, _), fold = self.distortion, self.fold
+        a, b = seen_a, seen_b
+        for _ in range(30):
+            r2 = a * a + b * b
+            bent_a, bent_b = distort(a, b, self.distortion)
+            stretch = np.maximum(1 + r2 * (3 * k1 + r2 * (5 * k2 + r2 * 7 * k3)), 1)
+            a, b = a + (seen_a - bent_a) / stretch, b + (seen_b - bent_b) / stretch
+            within_fold = np.sqrt(fold / np.maximum(a * a + b * b, fold))
+            a, b = a * within_fold, b * within_fold
+        return a, b
 
 
 def _check_size(width: int, height: int) -> None:

@@ -31,11 +31,26 @@ def adjacent_cells(points: np.ndarray, starts: np.ndarray, cells: np.ndarray, le
     i, j, k = _voxels(points, starts) >> level
     keys = (i << 42) + (j << 21) + k
     order = keys.argsort()
-    in_order = keys[order]
-    steps = [(a << 42) + (b << 21) + c for a, b, c in product((0, -1, 1), repeat=3)]
-    wanted = keys[cells, None] + steps
-    found = np.searchsorted(in_order, wanted).clip(max=len(keys) - 1)
-    return np.where(in_order[found] == wanted, order[found], -1)
+    steps = np.array([(a << 42) + (b << 21) + c for a, b, c in product((0, -1, 1), repeat=3)])
+    row_of = np.full(len(keys), -1, np.int32)
+    row_of[cells] = np.arange(len(cells))
+    return _walk(keys[order], order, steps, row_of, len(cells))
+
+
+@kernel
+def _walk(keys: np.ndarray, order: np.ndarray, steps: np.ndarray, row_of: np.ndarray, rows: int) -> np.ndarray:
+    """Along sorted keys, with one finger for each step."""
+    adjacent, fingers = np.empty((rows, len(steps)), np.int32), np.zeros(len(steps), np.int64)
+    for n in range(len(keys)):
+        row = row_of[order[n]]
+        if row >= 0:
+            adjacent[row, 0] = order[n]
+            for step in range(1, len(steps)):
+                finger, wanted = fingers[step], keys[n] + steps[step]
+                while finger < len(keys) - 1 and keys[finger] < wanted:
+                    finger += 1
+                fingers[step], adjacent[row, step] = finger, order[finger] if keys[finger] == wanted else -1
+    return adjacent
 
 
 @kernel

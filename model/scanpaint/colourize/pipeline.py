@@ -8,6 +8,7 @@ import numpy as np
 from scanpaint.camera import Camera
 from scanpaint.camera.photos import has_photo, read_photo
 from scanpaint.cloud import Cloud
+from scanpaint.cloud.samples import Samples
 from scanpaint.colourize.blend import Blend
 from scanpaint.colourize.colours import ColourSource, PointColours, grey_of
 from scanpaint.colourize.coverage import covering_views
@@ -15,6 +16,7 @@ from scanpaint.colourize.matching import match_to_photos
 from scanpaint.colourize.neighbours import nearest_donors
 from scanpaint.colourize.paint import Reflectances
 from scanpaint.edits import Edit
+from scanpaint.edits.coverage import coverage
 from scanpaint.errors import ScanpaintError
 from scanpaint.generator import Generator
 from scanpaint.months import DEFAULT, parse_month
@@ -46,6 +48,7 @@ def colourize_cloud(
     month, notices = parse_month(month), list[str]()
     if from_photos:
         _check_photos(cameras, notices.append)
+    _check_edits(cloud, edits, notices.append)
     generated, photos = Blend(cloud, edits), Blend(cloud) if from_photos else None
     working = [_at_working_size(camera) for camera in cameras]
     for raster in rasters_of(cloud, working, generator.device, notices.append, progress):
@@ -73,6 +76,17 @@ def _check_photos(cameras: Sequence[Camera], notify: Callable[[str], object]) ->
         raise ScanpaintError(f"None of the cameras' photos was found, {where}. Give their folder with --photos")
     if missing:
         notify(f"{len(missing)} of {len(cameras)} cameras have no photo: {names_of(missing)}")
+
+
+def _check_edits(cloud: Cloud, edits: Sequence[Edit], notify: Callable[[str], object]) -> None:
+    """A GIS can save longitude and latitude with no CRS, or a z of 0 for a line that had none."""
+    samples = Samples.of_points(cloud)
+    astray = [number for number, edit in enumerate(edits, 1) if not (edit.hidden or len(coverage(edit, samples)[0]))]
+    if astray:
+        notify(
+            f"{len(astray)} of {len(edits)} edits touch no point, the first being number {astray[0]}: "
+            "are they in the cloud's coordinates and heights?"
+        )
 
 
 def _at_working_size(camera: Camera) -> Camera:

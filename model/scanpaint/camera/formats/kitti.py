@@ -18,7 +18,8 @@ _USUAL_SIZE = 1241, 376
 
 def read(matrices: np.ndarray, frames: np.ndarray, reading: Reading) -> Poses:
     """(N, 3, 4) poses of camera 0, and their frame numbers. Gives those of the left colour camera."""
-    rotations, positions = from_matrices(matrices[:, :, :3]), matrices[:, :, 3]
+    given = Poses(matrices[:, :, 3], from_matrices(matrices[:, :, :3]))
+    rotations, positions = given.rotations, given.positions
     folder = _sequence_folder(reading.path)
     calibration = _calibration(folder / "calib.txt") if folder else {}
     axes = reading.options.camera_axes

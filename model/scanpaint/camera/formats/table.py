@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cache
+from itertools import compress
 
 import numpy as np
 from pyproj import CRS
@@ -20,6 +20,7 @@ from scanpaint.tables import Table, open_table
 _TUM = ("time", "x", "y", "z", "qx", "qy", "qz", "qw")
 _LEICA = ("name", "time", "x", "y", "z", *OMEGA_PHI_KAPPA, *MATRIX)
 _FUSE = ("latitude", "longitude", "z", "-")
+_SUMMARIES = ("total", "totals", "sum", "average", "mean")
 _EXAMPLE = "--pose-columns name,x,y,z,roll,pitch,yaw"
 
 
@@ -67,9 +68,12 @@ def _with_roles(table: Table, roles: dict[str, Column], reading: Reading) -> Pos
     form = _form_of_orientation(table, roles, reading)
     lens = [role for role in ("width", "rows", *LENS_TERMS) if role in roles and not reading.options.lens]
     matrix = MATRIX if form == OMEGA_PHI_KAPPA and set(MATRIX) <= set(roles) else ()
-    values, kept = _values(table, {role: roles[role] for role in (*place, *form, *matrix, *lens) if role in roles})
+    names = _names(table, roles)
+    values, kept = _values(
+        table, names, {role: roles[role] for role in (*place, *form, *matrix, *lens) if role in roles}
+    )
     if not kept.all():
-        reading.say(f"{np.count_nonzero(~kept):,} rows have no pose, and are left out")
+        reading.say(f"{np.count_nonzero(~kept):,} of its rows hold no pose, and are left out")
     positions, is_geographic = np.column_stack([values[axis] for axis in place]), place[0] == "longitude"
     units = {role: roles[role].unit if role in roles else "" for role in (*place, *form)}
     metres = [_metres_in(units[axis]) for axis in place]
@@ -84,15 +88,16 @@ def _with_roles(table: Table, roles: dict[str, Column], reading: Reading) -> Pos
     else:
         rotations = along_track(track)
         reading.say("it has no orientations, so its cameras are level and face along the track")
-    poses = Poses(
+    files = list(compress(names, kept.tolist()))
+    return Poses(
         positions,
         rotations,
+        files=files if all(files) else None,
         lenses=_lenses({role: values[role] for role in lens}, reading),
         crs=CRS(4979) if is_geographic else None,
         metres_per_unit=None if is_geographic else metres[0],
         is_level=form in ((), OMEGA_PHI_KAPPA, ROLL_PITCH_YAW),
     )
-    return _named(poses, table, roles, kept)
 
 
 def _form_of_orientation(table: Table, roles: Mapping[str, Column], reading: Reading) -> tuple[str, ...]:
@@ -107,10 +112,12 @@ def _form_of_orientation(table: Table, roles: Mapping[str, Column], reading: Rea
     return ()
 
 
-def _values(table: Table, wanted: Mapping[str, Column]) -> tuple[dict[str, np.ndarray], np.ndarray]:
+def _values(table: Table, names: list[str], wanted: Mapping[str, Column]) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """By role, for the rows that are kept: those of a camera that was not aligned are empty."""
     numbers = table.numbers([column.number for column in wanted.values()])
     kept = ~np.isnan(numbers[:3]).all(axis=0)
+    if names and names[-1].lower().strip(": ") in _SUMMARIES:
+        kept[-1] = False
     check_count(int(kept.sum()))
     if (is_bad := ~(np.abs(numbers) <= MAX_COORDINATE) & kept).any():
         row, role = np.argwhere(is_bad.T)[0]
@@ -140,13 +147,11 @@ def _lenses(values: Mapping[str, np.ndarray], reading: Reading) -> list[Lens] | 
     return [lens_of(row) for row in zip(*(column.tolist() for column in values.values()), strict=True)]
 
 
-def _named(poses: Poses, table: Table, roles: Mapping[str, Column], kept: np.ndarray) -> Poses:
-    """By the column of names, or else the only one of text, or else the time."""
+def _names(table: Table, roles: Mapping[str, Column]) -> list[str]:
+    """From the column of names, or else the only one of text, or else the time."""
     used = {column.number for column in roles.values()}
     text = [number for number in range(table.width) if not table.is_numeric[number] and number not in used]
     column = roles["name"].number if "name" in roles else text[0] if len(text) == 1 else None
     if column is None and "time" not in roles:
-        return poses
-    chosen = roles["time"].number if column is None else column
-    cells = [row[chosen] for (_, row), is_kept in zip(table.rows(), kept.tolist(), strict=True) if is_kept]
-    return replace(poses, files=cells) if all(cells) else poses
+        return []
+    return [row[roles["time"].number if column is None else column] for _, row in table.rows()]
