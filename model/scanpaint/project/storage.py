@@ -93,10 +93,9 @@ def write_project(path: Path | str, project: Project) -> None:
         view=_StoredCamera.of(project.view) if project.view else None,
         viewpoints=[_StoredCamera.of(viewpoint) for viewpoint in project.viewpoints],
         pose_options=_portable_pose_options(project),
-        edits=to_geojson(project.edits),
         **{name: getattr(project, name) for name in _AS_THEY_ARE},
     )
-    write_json(path, stored.model_dump(mode="json"))
+    write_json(path, stored.model_dump(mode="json") | {"edits": to_geojson(project.edits)})
 
 
 def _portable_pose_options(project: Project) -> PoseOptions:
