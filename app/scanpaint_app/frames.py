@@ -70,6 +70,17 @@ class _View:
         self.surface = Perspective(self.raster, request.camera)
         self.live = LiveView(request.generator, self.raster)
         self.rival: LiveView | None = None
+        self._shaded: tuple[np.ndarray, object, np.ndarray] | None = None
+
+    def scan_image(self, reflectance: np.ndarray, request: Request) -> np.ndarray:
+        """The same array as last time, if it would look the same."""
+        style, surface = (request.shows_distance, request.mask), self.surface
+        if self._shaded is None or self._shaded[0] is not reflectance or self._shaded[1] != style:
+            if request.shows_distance:
+                self._shaded = reflectance, style, distance_image(surface.distance, surface.known)
+            else:
+                self._shaded = reflectance, style, reflectance_image(surface, reflectance, request.mask)
+        return self._shaded[2]
 
 
 class Renderer:
@@ -81,10 +92,7 @@ class Renderer:
         view = self._view_for(request)
         surface, raster = view.surface, view.raster
         reflectance = view.live.reflectance(request.edits)
-        if request.shows_distance:
-            scan = distance_image(surface.distance, surface.known)
-        else:
-            scan = reflectance_image(surface, reflectance, request.mask)
+        scan = view.scan_image(reflectance, request)
         if raster.is_empty:
             notice = f"This camera sees no points. {why_blind(request.cloud, request.camera)}"
             return Frame(request, raster, surface, reflectance, scan, scan, None, notice)

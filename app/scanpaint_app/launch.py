@@ -45,6 +45,7 @@ def start_application() -> QApplication:
     surface = QSurfaceFormat()
     surface.setRenderableType(QSurfaceFormat.RenderableType.OpenGL)  # VisPy cannot use the OpenGL ES that Wayland gives
     QSurfaceFormat.setDefaultFormat(surface)
+    sys.setswitchinterval(0.0002)  # a frame takes the interpreter's lock hundreds of times, and must not queue for it
     application = QApplication(["scanpaint"])
     application.setStyle("Fusion")
     application.setDesktopFileName("scanpaint")
@@ -56,9 +57,10 @@ def collect_garbage_here(owner: QObject) -> None:
     """Python collects on whichever thread happens to allocate, and a Qt object must die on its own thread."""
     gc.disable()
     gc.freeze()  # a pass over torch's objects would stall the window
-    timer = QTimer(owner, interval=2000)
-    timer.timeout.connect(gc.collect)
-    timer.start()
+    for generation, milliseconds in ((1, 1000), (2, 120_000)):
+        timer = QTimer(owner, interval=milliseconds)
+        timer.timeout.connect(lambda generation=generation: gc.collect(generation))
+        timer.start()
 
 
 def _log_faults(window: Window) -> None:

@@ -1,7 +1,10 @@
 """Values as colours, for the scan views."""
 
+from typing import Any
+
 import numpy as np
 import pyqtgraph
+from numba.extending import register_jitable
 from PIL import ImageColor
 
 from scanpaint.edits import Edit
@@ -11,16 +14,16 @@ from scanpaint_app.theme import CANVAS
 
 _NOTHING, _MASK = (*ImageColor.getrgb(CANVAS), 255), (255, 120, 40, 255)
 _LEVELS = np.rint(28 + 227 * np.linspace(0, 1, 254) ** 0.85)  # no return is darker than the darkest return
-_GREYS = np.array([*([level] * 3 + [255] for level in _LEVELS), _MASK, _NOTHING], np.uint8)
+GREYS = np.array([*([level] * 3 + [255] for level in _LEVELS), _MASK, _NOTHING], np.uint8)
 _RAMP = np.array([*pyqtgraph.colormap.get("viridis").getLookupTable(nPts=255, alpha=True), _NOTHING], np.uint8)
 
 
 def reflectance_image(surface: Pickable, reflectance: np.ndarray, mask: Edit | None) -> np.ndarray:
     """H×W×4 uint8."""
-    codes = _grey_codes(reflectance)
+    codes = grey_code(reflectance)
     if mask:
         codes[touched_by(mask, surface.samples, reflectance)[0]] = 254
-    return _look_up(_GREYS, codes.reshape(surface.known.shape), surface.known)
+    return _look_up(GREYS, codes.reshape(surface.known.shape), surface.known)
 
 
 def distance_image(distance: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -30,11 +33,13 @@ def distance_image(distance: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 def greys(reflectance: np.ndarray) -> np.ndarray:
     """(N, 3) uint8."""
-    return _GREYS[:, :3].take(_grey_codes(reflectance), axis=0)
+    return GREYS[:, :3].take(grey_code(reflectance), axis=0)
 
 
-def _grey_codes(reflectance: np.ndarray) -> np.ndarray:
-    return (reflectance * 253 + 0.5).astype(np.uint8)
+@register_jitable
+def grey_code(reflectance: Any) -> Any:
+    """The row of GREYS, for a number or an array."""
+    return np.uint8(reflectance * 253 + 0.5)
 
 
 def ramp(shares: np.ndarray) -> np.ndarray:

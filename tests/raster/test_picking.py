@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
 from scanpaint import Cloud, rasterize
 from scanpaint.cloud.ground_level import on_ground
 from scanpaint.cloud.thinning import thinned
+from scanpaint.raster.nearest import spread_into_holes
 from scanpaint.raster.picking import Perspective
 from scanpaint.raster.plan import Plan
 from scenes import UTM, grid, looking_east, yard
@@ -60,3 +62,14 @@ def test_thinning_keeps_the_budget_and_most_detail_near_the_focus(cloud):
     distance = np.linalg.norm(cloud.points - focus, axis=1)
     assert kept.sum() == pytest.approx(30_000, rel=0.05)
     assert kept[distance < 5].mean() > 5 * kept[distance > 20].mean() > 0
+
+
+@given(seed=st.integers(0, 100), share=st.sampled_from([0.002, 0.05, 0.6]))
+def test_holes_go_to_a_close_point(seed, share):
+    has_point = np.random.default_rng(seed).random((40, 50)) < share
+    has_point[7, 9] = True
+    spread, squared_gap = spread_into_holes(np.where(has_point, np.arange(2000).reshape(40, 50), -1).astype(np.int32))
+    gap = np.hypot(*(np.divmod(spread, 50) - np.indices(has_point.shape)))
+    assert has_point.flat[spread].all()
+    assert (gap <= np.sqrt(squared_gap) + 1e-9).all()
+    assert (gap <= 1.5 * ndimage.distance_transform_edt(~has_point)).all()

@@ -46,6 +46,7 @@ def _describe(pointer: Pointer) -> str:
     parts = ["  ".join(f"{axis} {value:.{decimals}f}" for axis, value, decimals in position)]
     if camera:
         parts.append(f"{np.linalg.norm(pick.position - cloud.frame.to_local(camera.position)):.2f} m away")
-    parts.append(f"class {class_name(int(cloud.classification[pick.point]))}")
-    parts += f"intensity {cloud.intensity[pick.point]:g}", f"reflectance {pointer.reflectance[pick.sample]:.2f}"
+    point = pointer.surface.samples.point_of(pick.sample)
+    parts.append(f"class {class_name(int(cloud.classification[point]))}")
+    parts += f"intensity {cloud.intensity[point]:g}", f"reflectance {pointer.reflectance[pick.sample]:.2f}"
     return "  ·  ".join(parts)

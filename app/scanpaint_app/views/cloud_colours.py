@@ -12,10 +12,11 @@ from scanpaint.colourize import ColourSource
 from scanpaint.colourize.blend import pixels_seeing
 from scanpaint.edits import apply_edits
 from scanpaint.edits.replay import Replay
+from scanpaint.kernels import kernel
 from scanpaint.raster import Raster
 from scanpaint_app.classes import CLASS_COLOURS
 from scanpaint_app.frames import Frame
-from scanpaint_app.shading import greys, ramp
+from scanpaint_app.shading import GREYS, grey_code, greys, ramp
 from scanpaint_app.whole_colours import Made
 
 BATCH = 24_576
@@ -62,33 +63,47 @@ class _Shown:
         self._raster: Raster | None = None
         self._season: object = None
 
-    def seen_in(self, raster: Raster) -> tuple[np.ndarray, np.ndarray]:
-        """The shown points that the raster's camera sees, and their pixels."""
-        if raster is not self._raster:
-            pixels = pixels_seeing(raster, self.samples.position, self.samples.height)
-            seen = np.flatnonzero(pixels >= 0)
-            self._raster, self._seen = raster, (seen, pixels[seen])
-        return self._seen
-
     def generated(self, request: Colouring) -> tuple[np.ndarray, np.ndarray]:
         """Colours, and which of them are generated ones.
 
         A point keeps its colour from earlier views for as long as the month and its own reflectance stay the same.
         """
-        frame, whole = request.frame, request.whole
-        reflectance = self.replay(frame.request.edits)
+        frame, whole, count = request.frame, request.whole, len(self.index)
         if (season := (frame.request.generator, frame.request.month, whole, request.whole_is_current)) != self._season:
-            self._season, count = season, len(self.index)
+            self._season = season
             self._rgb = whole.colours.rgb.take(self.index, axis=0) if whole else np.empty((count, 3), np.uint8)
             self._made_from = (
                 apply_edits(whole.recipe.project.edits, self.samples) if whole else np.full(count, -1, "f4")
             )
-        if not request.whole_is_current:
-            seen, pixels = self.seen_in(frame.raster)
-            self._rgb[seen] = frame.picture[..., :3].reshape(-1, 3).take(pixels, axis=0)
-            self._made_from[seen] = reflectance[seen]
-        holds = self._made_from == reflectance
-        return np.where(holds[:, None], self._rgb, greys(reflectance)), holds
+        if frame.raster is not self._raster:
+            self._raster, self._pixels = (
+                frame.raster,
+                pixels_seeing(frame.raster, self.samples.position, self.samples.height),
+            )
+        picture = np.array(frame.picture[: 0 if request.whole_is_current else None, :, :3]).reshape(-1, 3)
+        return _recolour(picture, self._pixels, self.replay(frame.request.edits), GREYS, self._rgb, self._made_from)
+
+
+@kernel
+def _recolour(
+    picture: np.ndarray,
+    pixels: np.ndarray,
+    reflectance: np.ndarray,
+    greys: np.ndarray,
+    rgb: np.ndarray,
+    made_from: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    colours, holds = np.empty_like(rgb), np.empty(len(rgb), np.bool_)
+    for point in range(len(rgb)):
+        is_seen, grey = 0 <= pixels[point] < len(picture), grey_code(reflectance[point])
+        if is_seen:
+            made_from[point] = reflectance[point]
+        holds[point] = made_from[point] == reflectance[point]
+        for channel in range(3):
+            if is_seen:
+                rgb[point, channel] = picture[pixels[point], channel]
+            colours[point, channel] = rgb[point, channel] if holds[point] else greys[grey, channel]
+    return colours, holds
 
 
 class CloudColourer:

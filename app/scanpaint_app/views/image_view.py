@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyqtgraph
-from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QWheelEvent
+from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 
 from scanpaint.raster.picking import Pickable
 from scanpaint_app.theme import CANVAS
@@ -14,6 +14,7 @@ from scanpaint_app.tools.toolbox import Toolbox
 from scanpaint_app.views.overlay import draw_notice, draw_outline
 
 Button = Qt.MouseButton
+LAZY_REPAINT_MS = 120
 
 
 class ImageView(pyqtgraph.GraphicsView):
@@ -33,18 +34,23 @@ class ImageView(pyqtgraph.GraphicsView):
         self.setMinimumSize(160, 100)
         self.viewport().setCursor(Qt.CursorShape.CrossCursor)
         self.surface: Pickable | None = None
-        self.reflectance = np.empty(0)
+        self.reflectance = self._pixels = np.empty(0)
+        self._placed = QRectF()
         self.notice = ""
         self._panned_from: QPointF | None = None
         self._has_panned = self._space_is_down = self._is_working = False
+        self._repainting = QTimer(self, singleShot=True)
+        self._repainting.timeout.connect(self.viewport().update)
         for signal in (toolbox.pointed, toolbox.changed, self.document.changed):
             signal.connect(self._repaint)
         self.document.opened.connect(self._forget)
 
     def show_image(self, pixels: np.ndarray, extent: QRectF, surface: Pickable, reflectance: np.ndarray) -> None:
         self.surface, self.reflectance = surface, reflectance
-        self.image.setImage(pixels, autoLevels=False, levels=None)
-        self.image.setRect(extent)
+        if pixels is not self._pixels or extent != self._placed:
+            self._pixels, self._placed = pixels, extent
+            self.image.setImage(pixels, autoLevels=False, levels=None)
+            self.image.setRect(extent)
 
     def look_at(self, part: QRectF) -> None:
         self.box.setRange(part, padding=0)
@@ -58,7 +64,13 @@ class ImageView(pyqtgraph.GraphicsView):
         return places * [mapping.m11(), mapping.m22()] + [mapping.dx(), mapping.dy()]
 
     def _repaint(self) -> None:
-        self.viewport().update()
+        """Mid-gesture, new frames repaint the view that matters, and each further repaint would delay them."""
+        if not self._repainting.isActive():
+            self._repainting.start(0 if self.underMouse() and not self.document.is_draft else LAZY_REPAINT_MS)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self._repainting.stop()
+        super().paintEvent(event)
 
     def _forget(self) -> None:
         self.surface = None

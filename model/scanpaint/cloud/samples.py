@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -23,30 +22,29 @@ _OTHER_CLASSES = (6, 9, 13, 14, 15, 16)  # building, water, wires and pylons
 @dataclass(frozen=True, eq=False)
 class Samples:
     cloud: Cloud
+    points: slice | np.ndarray
+    """Of the cloud: each sample's own, or the one closest to it."""
     position: np.ndarray
     """(3, N) float32 local metres."""
     reflectance: np.ndarray
     height: np.ndarray
     scatter: np.ndarray
     flatness: np.ndarray
-    find_classes: Callable[[], np.ndarray]
-    """Called only when an edit asks for classes: for pixels it takes a search."""
 
     @classmethod
     def of_points(cls, cloud: Cloud, chosen: slice | np.ndarray = slice(None)) -> Samples:
-        return cls(
-            cloud,
-            np.ascontiguousarray(cloud.points.T[:, chosen]),
-            *(values[chosen] for values in (cloud.reflectance, cloud.height, cloud.scatter, cloud.flatness)),
-            find_classes=lambda: cloud.classification[chosen],
+        attributes = cloud.reflectance, cloud.height, cloud.scatter, cloud.flatness
+        position = np.ascontiguousarray(cloud.points.T[:, chosen])
+        return cls(cloud, chosen, position, *(values[chosen] for values in attributes))
+
+    def point_of(self, sample: int) -> int:
+        return (
+            range(len(self.cloud))[self.points][sample] if isinstance(self.points, slice) else int(self.points[sample])
         )
 
     def only(self, sample: int) -> Samples:
         arrays = self.position, self.reflectance, self.height, self.scatter, self.flatness
-        position, reflectance, height, scatter, flatness = (values[..., [sample]] for values in arrays)
-        return Samples(
-            self.cloud, position, reflectance, height, scatter, flatness, lambda: self.classification[[sample]]
-        )
+        return Samples(self.cloud, np.array([self.point_of(sample)]), *(values[..., [sample]] for values in arrays))
 
     @property
     def frame(self) -> LocalFrame:
@@ -58,7 +56,7 @@ class Samples:
 
     @cached_property
     def classification(self) -> np.ndarray:
-        return self.find_classes()
+        return self.cloud.classification[self.points]
 
     @cached_property
     def is_ground(self) -> np.ndarray:
@@ -73,6 +71,6 @@ class Samples:
         return self._by_class_or(is_unclassified & (self.height > 0.3) & (self.scatter > 0.6), _VEGETATION_CLASSES)
 
     def _by_class_or(self, by_shape: np.ndarray, classes: tuple[int, ...]) -> np.ndarray:
-        telling = np.isin(np.arange(256), _GROUND_CLASSES + _VEGETATION_CLASSES + _OTHER_CLASSES)
-        wanted = np.isin(np.arange(256), classes)
-        return wanted[self.classification] | (by_shape & ~telling[self.classification])
+        votes = np.ones(256, np.uint8)  # two are needed, and shape has one
+        votes[[*_GROUND_CLASSES, *_VEGETATION_CLASSES, *_OTHER_CLASSES]], votes[[*classes]] = 0, 2
+        return votes.take(self.classification) + by_shape >= 2

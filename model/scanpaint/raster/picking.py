@@ -18,8 +18,6 @@ from scanpaint.raster.raster import Raster
 class Pick:
     position: np.ndarray
     """Local metres."""
-    point: int
-    """The nearest measured point, as an index into the cloud."""
     sample: int
     """The pixel, as an index into the image's samples."""
     is_ground: bool
@@ -55,7 +53,6 @@ class Perspective:
         self.cloud, self.camera, self.samples = raster.cloud, camera, surface.samples
         self.known, self.distance = surface.known.cpu().numpy(), surface.distance.cpu().numpy()
         self._is_ground = self.samples.is_ground.reshape(self.known.shape) & (self.known > 0.5)
-        self._nearest = surface.nearest_index
         self._scale = raster.camera.lens.width / camera.lens.width
         self._eye = self.cloud.frame.to_local(camera.position)
 
@@ -75,7 +72,7 @@ class Perspective:
                 return None
             distance = float(np.median(self.distance[_square(u, v, 1)]))
         position = self.along_ray(x, y, distance)
-        return Pick(position, int(self._nearest[pixel]), int(v) * width + int(u), ground or is_ground)
+        return Pick(position, int(v) * width + int(u), ground or is_ground)
 
     def to_image(self, positions: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):

@@ -1,13 +1,13 @@
 """The cloud from straight above."""
 
 import numpy as np
-from scipy import ndimage
 
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.blocks import BLOCK
 from scanpaint.cloud.ground_level import on_ground
 from scanpaint.cloud.samples import Samples
 from scanpaint.kernels import kernel
+from scanpaint.raster.nearest import spread_into_holes
 from scanpaint.raster.picking import Pick
 
 FILLED_GAP = 0.4
@@ -25,9 +25,8 @@ class Plan:
         columns, rows = np.maximum(np.ceil((box[1, :2] - box[0, :2]) / pixel).astype(int), 1)
         index = np.full((rows, columns), -1, np.int32)
         _highest(cloud.points.T, cloud.height, cloud.block_bounds, box, pixel, ceiling, index)
-        gap, nearest = ndimage.distance_transform_edt(index < 0, return_indices=True)
-        self.index = index[tuple(nearest)]
-        self.known = ((gap <= max(FILLED_GAP / pixel, 1.5)) & (self.index >= 0)).astype(np.float32)
+        self.index, squared_gap = spread_into_holes(index)
+        self.known = ((squared_gap <= max(FILLED_GAP / pixel, 1.5) ** 2) & (self.index >= 0)).astype(np.float32)
         self.samples = Samples.of_points(cloud, self.index.ravel())
         # At the pixels' centres, not at their points, so that an edit's outline is crisp on a sparse scan.
         self.samples.position[:2] = (np.indices(index.shape)[::-1].reshape(2, -1) + 0.5) * pixel + self.corner[:, None]
@@ -39,10 +38,10 @@ class Plan:
             return None
         point, sample = int(self.index[row, column]), row * columns + column
         if ground:
-            return Pick(on_ground(self.cloud, [x, y])[0], point, sample, True)
+            return Pick(on_ground(self.cloud, [x, y])[0], sample, True)
         if not self.known[row, column]:
             return None
-        return Pick(np.array([x, y, self.cloud.points[point, 2]]), point, sample, bool(self.samples.is_ground[sample]))
+        return Pick(np.array([x, y, self.cloud.points[point, 2]]), sample, bool(self.samples.is_ground[sample]))
 
     def to_image(self, positions: np.ndarray) -> np.ndarray:
         return positions[:, :2]

@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 import torch
-from scipy import ndimage
 from torch import Tensor
 
 from scanpaint.camera import Camera
@@ -16,6 +15,7 @@ from scanpaint.camera.projection import MAX_DISTANCE
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.samples import Samples
 from scanpaint.raster.filters import box_blur, pull_push
+from scanpaint.raster.nearest import spread_into_holes
 from scanpaint.raster.occlusion import shows_through
 
 
@@ -75,15 +75,6 @@ class Surface:
         eye = self.rays.new_tensor(self.cloud.frame.to_local(self.camera.position))
         position = torch.addcmul(eye[:, None, None], self.rays, self.distance).flatten(1)
         planes = (self.reflectance, self.height, self.scatter, self.flatness)
-        return Samples(
-            self.cloud,
-            position.cpu().numpy(),
-            *(plane.flatten().cpu().numpy() for plane in planes),
-            find_classes=lambda: self.cloud.classification[self.nearest_index.ravel()],
-        )
-
-    @cached_property
-    def nearest_index(self) -> np.ndarray:
-        """`index`, with each hole given to the closest pixel that has a point."""
-        nearest = ndimage.distance_transform_edt(self.index < 0, return_distances=False, return_indices=True)
-        return self.index[tuple(nearest)]
+        reflectance, height, scatter, flatness = (plane.flatten().cpu().numpy() for plane in planes)
+        nearest = spread_into_holes(self.index)[0].ravel()
+        return Samples(self.cloud, nearest, position.cpu().numpy(), reflectance, height, scatter, flatness)

@@ -66,4 +66,5 @@ def _draw_blocks(points: np.ndarray, blocks: np.ndarray, camera: Projection, wor
     for block in blocks:
         for n in range(project_block(points, block, camera, pixels, distances)):
             word = np.int64(distance_bits[n]) << 32 | (block * BLOCK + n)
-            words[pixels[n]] = min(words[pixels[n]], word)
+            if word < words[pixels[n]]:  # rarely, in a dense cloud, so this beats a plain minimum
+                words[pixels[n]] = word
