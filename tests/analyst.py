@@ -10,6 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit, QMessageBox, QTabBar
 
 from scanpaint.cloud.ground_level import on_ground
+from scanpaint_app.wanted import Wanted
 from scanpaint_app.window import Window
 from scanpaint_app.workbench import Workbench
 
@@ -40,7 +41,7 @@ class Analyst:
         self.document, self.views, self.docks = self.bench.document, self.bench.workspace, self.bench.docks
 
     def start(self, *files, poses=None):
-        self.bench.start(files, poses)
+        self.bench.opening.start(Wanted(files, poses))
         return self.wait()
 
     def wait(self):

@@ -7,7 +7,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from logging.handlers import RotatingFileHandler
-from pathlib import Path
 from types import TracebackType
 
 from PySide6.QtCore import QObject, QTimer
@@ -15,12 +14,14 @@ from PySide6.QtGui import QIcon, QSurfaceFormat
 from PySide6.QtWidgets import QApplication
 
 import scanpaint_assets
+from scanpaint.memory import keep_freed_memory
 from scanpaint_app.dialogs.prompts import tell
 from scanpaint_app.places import log_file
+from scanpaint_app.wanted import Wanted
 from scanpaint_app.window import Window
 
 
-def launch(files: list[Path], poses: Path | None) -> int:
+def launch(wanted: Wanted) -> int:
     """Runs until the window is closed, and gives the exit status."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C; the autosave keeps the work
     application = start_application()
@@ -36,12 +37,13 @@ def launch(files: list[Path], poses: Path | None) -> int:
         return 0
     from scanpaint_app.workbench import Workbench
 
-    Workbench(window).start(files, poses)
+    Workbench(window).opening.start(wanted)
     collect_garbage_here(window)
     return application.exec()
 
 
 def start_application() -> QApplication:
+    keep_freed_memory()
     surface = QSurfaceFormat()
     surface.setRenderableType(QSurfaceFormat.RenderableType.OpenGL)  # VisPy cannot use the OpenGL ES that Wayland gives
     QSurfaceFormat.setDefaultFormat(surface)

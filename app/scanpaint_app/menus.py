@@ -16,6 +16,7 @@ from scanpaint_app.recent import recent_files
 from scanpaint_app.theme import give_icon
 from scanpaint_app.tools.tool import Tool
 from scanpaint_app.tools.toolbox import GROUPS
+from scanpaint_app.wanted import Wanted
 
 if TYPE_CHECKING:
     from scanpaint_app.workbench import Workbench
@@ -94,7 +95,9 @@ class Menus:
     def _list_recent(self) -> None:
         self.recent.clear()
         for path in recent_files():
-            self.recent.addAction(str(path).replace("&", "&&"), lambda path=path: self._bench.opening.open([path]))
+            self.recent.addAction(
+                str(path).replace("&", "&&"), lambda path=path: self._bench.opening.open(Wanted([path]))
+            )
 
     def _edit(self, menu: QMenu) -> None:
         toolbox, document, add = self._bench.toolbox, self._bench.document, self._add

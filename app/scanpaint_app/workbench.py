@@ -1,7 +1,6 @@
 """Everything in the window, put together."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QCloseEvent
@@ -64,9 +63,6 @@ class Workbench(QObject):
         for worker in self._workers:
             worker.failed.connect(self.banner.say)
         self.jobs.failed.connect(lambda kind, message: tell(window, f"{kind} failed", message))
-
-    def start(self, files: Sequence[Path], poses: Path | None) -> None:
-        self.opening.start(files, poses)
 
     @property
     def is_idle(self) -> bool:

@@ -11,6 +11,7 @@ from timing import once, peak_memory, report
 
 from scanpaint import Edit
 from scanpaint_app.launch import collect_garbage_here, start_application
+from scanpaint_app.wanted import Wanted
 
 EDITS, GESTURES, MOVES = 500, 6, 45
 
@@ -92,7 +93,8 @@ class Stopwatch:
             self._wait_until(lambda pause=pause: time.perf_counter() > pause)
         self.analyst.wait()
         moves, final = np.array(latencies)[:, :-1], np.array(latencies)[:, -1]
-        remark = f"median {np.median(moves) * 1000:.0f} ms; full picture within {final.max() * 1000:.0f} ms; longest stall {np.diff(self.beats).max() * 1000:.0f} ms"
+        figures = 1000 * np.array([np.median(moves), final.max(), np.diff(self.beats).max()])
+        remark = "median {:.0f} ms; full picture within {:.0f} ms; longest stall {:.0f} ms".format(*figures)
         report(f"{name}, to new picture (p95)", np.percentile(moves, 95), remark)
 
 
@@ -107,7 +109,7 @@ def run(survey):
     collect_garbage_here(analyst.window)
     watch, bench, views = Stopwatch(analyst), analyst.bench, analyst.views
     began = time.perf_counter()
-    bench.start([survey.cloud], survey.poses)
+    bench.opening.open(Wanted([survey.cloud], survey.poses))
     wait_until(lambda: views.picture.image.image is not None)
     report("open, to first picture", time.perf_counter() - began)
     wait_until(lambda: bench.preview.frame is not None)

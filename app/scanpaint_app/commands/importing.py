@@ -74,5 +74,5 @@ class Importing:
 
     def _ask_about_poses(self, path: Path, options: PoseOptions) -> None:
         dialog = ImportPosesDialog(path, self._document.cloud, options, self._window)
-        dialog.accepted.connect(lambda: self._document.use_poses(path, dialog.options, dialog.cameras, []))
+        dialog.accepted.connect(lambda: self._document.use_poses(path, dialog.options, dialog.cameras, dialog.notices))
         show(dialog)

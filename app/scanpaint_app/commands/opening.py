@@ -15,12 +15,13 @@ from scanpaint_app.commands.importing import EDITS_SUFFIX, MODEL_SUFFIX, Importi
 from scanpaint_app.commands.saving import Saving
 from scanpaint_app.demo import demo_project
 from scanpaint_app.dialogs.cloud_options import CloudOptionsDialog
-from scanpaint_app.dialogs.prompts import ask, choose_files, choose_folder, file_kind, show
+from scanpaint_app.dialogs.prompts import ask, choose_files, choose_folder, file_kind, show, tell
 from scanpaint_app.dialogs.relink import relink
 from scanpaint_app.document import Document
 from scanpaint_app.jobs import Jobs, Kind
 from scanpaint_app.loading import Loaded, load
 from scanpaint_app.recent import remember
+from scanpaint_app.wanted import Wanted
 
 
 class Opening:
@@ -30,10 +31,10 @@ class Opening:
         self._window, self._document, self._jobs = window, document, jobs
         self._saving, self._importing, self._autosave = saving, importing, autosave
 
-    def start(self, files: Sequence[Path], poses: Path | None) -> None:
+    def start(self, wanted: Wanted) -> None:
         def as_asked() -> None:
-            if files:
-                self.open(files, poses)
+            if wanted.files:
+                self.open(wanted)
             else:
                 self.open_demo()
 
@@ -47,46 +48,60 @@ class Opening:
         else:
             as_asked()
 
-    def open(self, files: Sequence[Path], poses: Path | None = None) -> None:
-        """A project, or a cloud in one or more files."""
-        files, poses = [path.resolve() for path in files], poses and poses.resolve()
-        if files[0].suffix.lower() == SUFFIX:
-            self._open_project(files[0], poses)
-        else:
-            self._load(Project(tuple(files), poses), None, Project())
+    def open(self, wanted: Wanted) -> None:
+        files = tuple(path.resolve() for path in wanted.files)
+        path = next((file for file in files if file.suffix.lower() == SUFFIX), None)
+
+        def read(_: object) -> tuple[Project, Project]:
+            saved = read_project(path) if path else Project(files)
+            project = replace(saved, poses=wanted.poses.resolve(), view=None) if wanted.poses else saved
+            cloud_options = saved.cloud_options.changed(**wanted.cloud_options)
+            pose_options = saved.pose_options.changed(**wanted.pose_options)
+            return replace(project, cloud_options=cloud_options, pose_options=pose_options), saved
+
+        def find_files(read: tuple[Project, Project]) -> None:
+            project, saved = read
+            if path:
+                relink(self._window, project, lambda relinked: self._load(relinked, path, saved))
+            else:
+                self._load(project, None, saved)
+
+        self._jobs.run(Kind.OPEN, read, find_files)
 
     def open_dropped(self, files: Sequence[Path]) -> None:
-        """Each file is known by its suffix. A table can be a cloud or poses, and beside a cloud is taken for poses."""
-        first, suffix = files[0], files[0].suffix.lower()
-        poses = [path for path in files if path.suffix.lower() in POSE_SUFFIXES]
-        others = [path for path in files if path not in poses]
+        """Each file is known by its suffix. A table can be a cloud or poses: beside a cloud, it is taken for poses."""
+        first, suffix, is_open = files[0], files[0].suffix.lower(), self._document.is_open
         imports = {EDITS_SUFFIX: self._importing.edits, MODEL_SUFFIX: self._importing.model}
-        if suffix in imports and self._document.is_open:
+        clouds = [path for path in files if path.suffix.lower() not in POSE_SUFFIXES]
+        clouds = clouds or [path for path in files if path.suffix.lower() in CLOUD_SUFFIXES]
+        wanted = Wanted(clouds, next((path for path in files if path not in clouds), None))
+        if not is_open and (suffix in imports or not clouds):
+            tell(self._window, "Open", f"Open a cloud first, and then {first.name}.")
+        elif suffix in imports:
             imports[suffix](first)
-        elif others:
-            self.open(others, next(iter(poses), None))
-        elif len(files) > 1 or not self._document.is_open:
-            clouds = [path for path in files if path.suffix.lower() in CLOUD_SUFFIXES]
-            self.open(clouds or files, next((path for path in files if clouds and path not in clouds), None))
-        elif suffix in CLOUD_SUFFIXES:
-            answers = {
-                "Poses": lambda: self._importing.poses(first),
-                "A cloud": lambda: self.open(files),
-                "Cancel": None,
-            }
-            ask(self._window, "Open", f"What does {first.name} hold?", answers)
-        else:
+        elif not clouds:
             self._importing.poses(first)
+        elif is_open and len(files) == 1 and suffix in POSE_SUFFIXES:
+            answers = {"Poses": lambda: self._importing.poses(first), "A cloud": lambda: self.open(wanted)}
+            ask(self._window, "Open", f"What does {first.name} hold?", answers | {"Cancel": None})
+        else:
+            self.open(wanted)
 
     def open_demo(self) -> None:
         self._jobs.run(Kind.OPEN, demo_project, lambda project: self._load(project, None, Project()))
 
     def choose(self) -> None:
         kinds = [file_kind("Clouds and projects", [*CLOUD_SUFFIXES, SUFFIX])]
-        choose_files(self._window, "Open a cloud, its tiles or a project", kinds, self.open, several=True)
+        choose_files(
+            self._window,
+            "Open a cloud, its tiles or a project",
+            kinds,
+            lambda files: self.open(Wanted(files)),
+            several=True,
+        )
 
     def choose_folder(self) -> None:
-        choose_folder(self._window, "Open a folder of tiles", self.open)
+        choose_folder(self._window, "Open a folder of tiles", lambda folders: self.open(Wanted(folders)))
 
     def read_differently(self) -> None:
         """The same job goes on, so there is no unsaved work to ask about."""
@@ -104,13 +119,6 @@ class Opening:
 
         dialog.accepted.connect(read_again)
         show(dialog)
-
-    def _open_project(self, path: Path, poses: Path | None) -> None:
-        def find_files(saved: Project) -> None:
-            project = replace(saved, poses=poses, view=None) if poses else saved
-            relink(self._window, project, lambda relinked: self._load(relinked, path, saved))
-
-        self._jobs.run(Kind.OPEN, lambda _: read_project(path), find_files)
 
     def _recover(self, slot: Slot) -> None:
         def find_files(found: tuple[Project, Path | None]) -> None:

@@ -11,6 +11,7 @@ from scanpaint.camera.lens import MAX_SIDE
 from scanpaint.colourize.export import EXPORT_SUFFIXES, check_target
 from scanpaint.errors import ScanpaintError, naming
 from scanpaint.months import describe_month
+from scanpaint.raster.views import MAX_RENDERED
 from scanpaint_app.commands.saving import suggested_name
 from scanpaint_app.dialogs.form_dialog import FormDialog
 from scanpaint_app.dialogs.prompts import ask, choose_target, file_kind
@@ -108,7 +109,8 @@ class PictureExportDialog(ExportDialog):
         return self.document.camera.lens.resized(round(self.columns.value()), round(self.rows.value()))
 
     def outputs(self) -> list[Path]:
-        self.lens  # noqa: B018 - refuses a size past the limit
+        if self.columns.value() * self.rows.value() > MAX_RENDERED:
+            raise ScanpaintError(f"That size is over the limit of {MAX_RENDERED // 1_000_000} megapixels")
         return super().outputs()
 
 

@@ -8,7 +8,7 @@ from vispy import gloo
 from scanpaint_app.theme import CANVAS
 from scanpaint_app.views.cloud_colours import BATCH
 
-FRAME_SECONDS = 0.02
+FRAME_SECONDS = 0.012
 """Batches are drawn until this is spent, and the rest wait for the next frame. A graphics card draws them all."""
 
 _POINTS = (

@@ -17,17 +17,19 @@ def on_ground(cloud: Cloud, places: ArrayLike) -> np.ndarray:
 
 @kernel
 def _nearest_in_plan(points: np.ndarray, bounds: np.ndarray, places: np.ndarray) -> np.ndarray:
-    nearest, found = np.empty(len(places), np.int64), 0
+    nearest, gaps = np.zeros(len(places), np.int64), np.empty(len(bounds))
     for place in range(len(places)):
-        x, y = places[place, 0], places[place, 1]
-        least = (points[0, found] - x) ** 2 + (points[1, found] - y) ** 2  # the last answer rules out most blocks
+        x, y, least = places[place, 0], places[place, 1], np.inf
         for block in range(len(bounds)):
             across = max(bounds[block, 0, 0] - x, x - bounds[block, 1, 0], 0.0)
             along = max(bounds[block, 0, 1] - y, y - bounds[block, 1, 1], 0.0)
-            if across * across + along * along < least:
+            gaps[block] = across * across + along * along
+        closest = gaps.argmin()  # searched first, it rules out nearly all the others
+        for step in range(-1, len(bounds)):
+            block = closest if step < 0 else step
+            if gaps[block] < least:
                 for n in range(block * BLOCK, min((block + 1) * BLOCK, points.shape[1])):
                     squared = (points[0, n] - x) ** 2 + (points[1, n] - y) ** 2
                     if squared < least:
-                        least, found = squared, n
-        nearest[place] = found
+                        least, nearest[place] = squared, n
     return nearest

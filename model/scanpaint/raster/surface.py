@@ -76,5 +76,10 @@ class Surface:
         position = torch.addcmul(eye[:, None, None], self.rays, self.distance).flatten(1)
         planes = (self.reflectance, self.height, self.scatter, self.flatness)
         reflectance, height, scatter, flatness = (plane.flatten().cpu().numpy() for plane in planes)
-        nearest = spread_into_holes(self.index)[0].ravel()
+        nearest = self.nearest_index.ravel()
         return Samples(self.cloud, nearest, position.cpu().numpy(), reflectance, height, scatter, flatness)
+
+    @cached_property
+    def nearest_index(self) -> np.ndarray:
+        """`index`, with each hole given to a close pixel that has a point."""
+        return spread_into_holes(self.index)[0]
