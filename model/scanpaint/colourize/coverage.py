@@ -22,7 +22,8 @@ _NEAREST, _FARTHEST = 9.0, 150.0
 """Metres from a camera to its target."""
 _SAMPLE, _PATCH, _PROBES = 400_000, 16_384, 192
 _POINTS_IN_A_VIEW = 60_000
-_SHARP_ENOUGH = 0.01 * weight_at(blur=0.25, behind=0)
+_SHARP, _FAIR, _POOR = (weight_at(blur, behind=0) for blur in (0.3, 0.6, 6.0))
+"""Weights in the blend, as a street view has whose pixels span so many metres."""
 _AZIMUTHS = 12
 _GRID = 96
 _UPWARDS = np.array([0, 0, 1])
@@ -34,10 +35,12 @@ class Stance(NamedTuple):
     """Degrees above the target; None for a camera on the street."""
     say: float
     """In the blend. The generator knows the street best, so other views only colour what it cannot see."""
+    liking: float
+    """In the choice of a view."""
 
 
-STREET = (Stance(None, 1.0),)
-ANYWHERE = (*STREET, Stance(20, 0.02), Stance(45, 0.01), Stance(75, 0.005), Stance(-35, 0.0001))
+STREET = (Stance(None, 1.0, 1.0),)
+ANYWHERE = (*STREET, Stance(20, 1e-3, 0.8), Stance(45, 3e-4, 0.8), Stance(75, 1e-4, 0.75), Stance(-35, 1e-9, 0.6))
 
 
 def covering_views(cloud: Cloud, blend: Blend, progress: Progress) -> Iterator[tuple[Camera, float]]:
@@ -49,7 +52,9 @@ def covering_views(cloud: Cloud, blend: Blend, progress: Progress) -> Iterator[t
         progress("Covering the cloud with views", np.count_nonzero(weights) / len(weights))
         return weights
 
-    yield from planner.cameras(lambda: weight() < _SHARP_ENOUGH, STREET, leave=0.1, worth=max(size / 250, 2000))
+    yield from planner.cameras(lambda: weight() < _FAIR, STREET, leave=0.05, worth=max(size / 500, 2000))
+    yield from planner.cameras(lambda: weight() < _SHARP, STREET, leave=0.1, worth=max(size / 300, 4000))
+    yield from planner.cameras(lambda: weight() < _POOR, ANYWHERE, leave=0.05, worth=max(size / 2000, 200))
     yield from planner.cameras(lambda: weight() == 0, ANYWHERE, leave=0.05, worth=size / 3000)
     for _ in range(2):  # what is coloured meanwhile brings others within reach of a neighbour
         stranded = nearest_donors(cloud, blend.seen, blend.paint)[:: planner.step] < 0
@@ -73,8 +78,8 @@ class Planner:
         length = max(min(_PATCH, len(self.cloud) // 16) // self.step, 1)
         patches = np.arange(0, len(self._points), length)
         # Each try makes a patch, and that way of looking at it, less promising.
-        hope, liking = np.ones(len(patches)), np.tile([stance.say**0.05 for stance in stances], (len(patches), 1))
-        mask, gain = wanted(), 4 * worth
+        hope, liking = np.ones(len(patches)), np.tile([stance.liking for stance in stances], (len(patches), 1))
+        mask, gain = wanted(), 3 * worth
         while mask.mean() > leave and gain >= worth:
             patch = (np.add.reduceat(mask, patches, dtype=np.int32) * hope).argmax()
             own = slice(patch * length, (patch + 1) * length)
@@ -117,7 +122,7 @@ class Planner:
     def _stand(self, target: np.ndarray, around: np.ndarray, reach: float, stance: Stance) -> np.ndarray:
         """(2, azimuths, 3): eyes, and the unit vectors that they look along."""
         if stance.elevation is None:
-            eyes = on_ground(self.cloud, target + around * reach) + STREET_HEIGHT * _UPWARDS
+            eyes = on_ground(self.cloud, target + around * reach * 0.7) + STREET_HEIGHT * _UPWARDS
         else:
             angle = math.radians(stance.elevation)
             eyes = target + reach * (around * math.cos(angle) + _UPWARDS * math.sin(angle))
@@ -175,7 +180,7 @@ def _shares_seen(
             length = math.sqrt(x * x + y * y + z * z)
             clear = 1.0
             if not math.isnan(floor[n]):  # ground is poorly seen at a grazing angle, and what is under it from below
-                clear = min(max(z / length * (8 if floor[n] > 0.25 else -8), 0.0), 1.0)
+                clear = min(max(z / length * (5 if floor[n] > 0.25 else -5), 0.0), 1.0)
             for back in range(2, int(length / cell)):
                 share = back * cell / length
                 i = (places[n, 0] - x * share - corner[0]) / cell
