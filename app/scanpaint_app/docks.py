@@ -55,14 +55,14 @@ class Docks:
 
     def restore(self) -> None:
         self.reset()
-        stored = settings()
-        for name, holder in self._with_state().items():
+        stored, self._holders = settings(), self._with_state()
+        for name, holder in self._holders.items():
             if state := stored.value(f"layout/{name}"):
                 holder.restoreState(state)
 
     def remember(self) -> None:
         stored = settings()
-        for name, holder in self._with_state().items():
+        for name, holder in self._holders.items():
             stored.setValue(f"layout/{name}", holder.saveState())
 
     def bring_forward(self, panel: QWidget) -> None:
@@ -70,10 +70,8 @@ class Docks:
         self.docks[panel].raise_()
 
     def _with_state(self) -> dict[str, QMainWindow | QSplitter]:
-        splitters = {
-            splitter.objectName(): splitter for splitter in self._window.centralWidget().findChildren(QSplitter)
-        }
-        return {"docks": self._window, **splitters}
+        splitters = enumerate(self._window.findChildren(QSplitter))
+        return {"docks": self._window} | {f"splitter{number}": splitter for number, splitter in splitters}
 
     def _follow_tool(self) -> None:
         before, self._tool = self._tool, self._toolbox.current
@@ -82,9 +80,12 @@ class Docks:
 
 
 def _dock(title: str, panel: QWidget) -> QDockWidget:
-    scroller = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame, minimumWidth=WIDTH - 20)
+    scroller = QScrollArea(widgetResizable=True)
+    scroller.setFrameShape(QFrame.Shape.NoFrame)
+    scroller.setMinimumWidth(WIDTH - 20)
     scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     scroller.setWidget(panel)
-    dock = QDockWidget(title, objectName=title)
+    dock = QDockWidget(title)
+    dock.setObjectName(title)
     dock.setWidget(scroller)
     return dock

@@ -23,7 +23,8 @@ class Kind(StrEnum):
     EXPORT = "Exporting"
 
 
-Work, Then = Callable[[Progress], Any], Callable[[Any], object]
+Work = Callable[[Progress], Any]
+Then = Callable[[Any], object]
 
 
 class Job(QWidget):
@@ -34,7 +35,9 @@ class Job(QWidget):
         self.kind, self.then, self.otherwise, self.is_cancelled = kind, then, otherwise, False
         self._label, self._bar = Label(kind), QProgressBar(maximum=100, textVisible=False)
         self._bar.setFixedSize(130, 8)
-        self.cancel_button = QToolButton(text="Cancel", toolTip=f"Stop {kind.lower()}")
+        self.cancel_button = QToolButton()
+        self.cancel_button.setText("Cancel")
+        self.cancel_button.setToolTip(f"Stop {kind.lower()}")
         self.cancel_button.clicked.connect(self.cancel)
         self.setLayout(row(self._label, self._bar, self.cancel_button))
         self._progressed.connect(self._show)

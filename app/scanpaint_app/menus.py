@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
@@ -95,9 +96,7 @@ class Menus:
     def _list_recent(self) -> None:
         self.recent.clear()
         for path in recent_files():
-            self.recent.addAction(
-                str(path).replace("&", "&&"), lambda path=path: self._bench.opening.open(Wanted([path]))
-            )
+            self.recent.addAction(str(path).replace("&", "&&"), partial(self._bench.opening.open, Wanted([path])))
 
     def _edit(self, menu: QMenu) -> None:
         toolbox, document, add = self._bench.toolbox, self._bench.document, self._add
@@ -122,7 +121,7 @@ class Menus:
         toolbox, one_of = self._bench.toolbox, QActionGroup(menu)
         for group in GROUPS:
             for kind in group:
-                action = self._add(menu, kind.title, lambda kind=kind: toolbox.choose(kind), kind.key, icon=kind.icon)  # type: ignore[misc]
+                action = self._add(menu, kind.title, partial(toolbox.choose, kind), kind.key, icon=kind.icon)
                 action.setCheckable(True)
                 self.tools[kind] = one_of.addAction(action)
             menu.addSeparator()
@@ -136,7 +135,7 @@ class Menus:
         add(menu, "Save viewpoint", panel.save_viewpoint, "Ctrl+B")
         menu.addSeparator()
         for text, (key, step) in _STEPS.items():
-            add(menu, text, lambda step=step: panel.step(*step), key)  # type: ignore[misc]
+            add(menu, text, partial(panel.step, *step), key)
 
     def _view(self, menu: QMenu) -> None:
         bench, add = self._bench, self._add

@@ -78,7 +78,8 @@ def apply_theme(window: QWidget, dark: bool) -> None:
         palette.setColor(QPalette.ColorGroup.Disabled, one, QColor(colours["dim"]).darker(130 if dark else 70))
     QApplication.setPalette(palette)
     window.setStyleSheet(_STYLE.substitute(colours, accent=ACCENT, canvas=CANVAS))
-    for holder in (*window.findChildren(QAction), *window.findChildren(QAbstractButton)):
+    holders: list[QAction | QAbstractButton] = [*window.findChildren(QAction), *window.findChildren(QAbstractButton)]
+    for holder in holders:
         if name := holder.property("icon_name"):
             give_icon(holder, name)
 

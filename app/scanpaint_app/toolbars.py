@@ -42,7 +42,8 @@ class Toolbars:
 
 
 def _bar(window: QMainWindow, name: str, area: Qt.ToolBarArea) -> QToolBar:
-    bar = QToolBar(name, objectName=name, movable=False, iconSize=QSize(22, 22))
+    bar = QToolBar(name, movable=False, iconSize=QSize(22, 22))
+    bar.setObjectName(name)
     bar.toggleViewAction().setVisible(False)
     window.addToolBar(area, bar)
     return bar

@@ -28,7 +28,15 @@ class Label(QLabel):
     """Shows text as it is: file and edit names are the user's, and must not be taken for markup."""
 
     def __init__(self, text: str = "", *, role: str = "", wrap: bool = False) -> None:
-        super().__init__(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap, objectName=role)
+        super().__init__(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+        self.setObjectName(role)
+
+
+def notice(text: str) -> Label:
+    """In place of a view."""
+    label = Label(text, role="notice", wrap=True)
+    label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    return label
 
 
 class Choice(QComboBox):
@@ -38,7 +46,9 @@ class Choice(QComboBox):
     """The user has chosen this value. Every input here has this signal, and `show_value`, which does not send it."""
 
     def __init__(self, options: Mapping[str, Any], tip: str = "") -> None:
-        super().__init__(toolTip=tip, focusPolicy=Qt.FocusPolicy.TabFocus)
+        super().__init__()
+        self.setToolTip(tip)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.offer(options)
         self.activated.connect(lambda: self.picked.emit(self.value))
 
@@ -62,7 +72,8 @@ class Number(QDoubleSpinBox):
     picked = Signal(object)
 
     def __init__(self, low: float, high: float, step: float, suffix: str = "", decimals: int = 2) -> None:
-        super().__init__(decimals=decimals, singleStep=step, suffix=suffix, keyboardTracking=False)
+        super().__init__(decimals=decimals, singleStep=step, suffix=suffix)
+        self.setKeyboardTracking(False)
         self.setRange(low, high)
         self.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
         self.valueChanged.connect(self.picked.emit)
@@ -99,7 +110,9 @@ class SliderNumber(QWidget):
         """A `power` above 1 gives more of the slider to small values. `top` ends it short of the number's range."""
         super().__init__()
         self.number, self._power, self._top = number, power, top or number.maximum()
-        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=1000, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setMaximum(1000)
+        self.slider.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         number.setFixedWidth(68)
         number.picked.connect(self.picked)
         self.setLayout(row(self.slider, number))
@@ -114,7 +127,10 @@ class SliderNumber(QWidget):
 
 def icon_button(icon: str, tip: str, clicked: Callable[[], object] | None = None) -> QToolButton:
     """Without `clicked`, a button that stays down."""
-    made = QToolButton(toolTip=tip, autoRaise=True, checkable=clicked is None, accessibleName=tip)
+    made = QToolButton(autoRaise=True)
+    made.setToolTip(tip)
+    made.setCheckable(clicked is None)
+    made.setAccessibleName(tip)
     made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     give_icon(made, icon)
     if clicked:
@@ -123,7 +139,9 @@ def icon_button(icon: str, tip: str, clicked: Callable[[], object] | None = None
 
 
 def button(text: str, tip: str, clicked: Callable[[], object]) -> QPushButton:
-    made = QPushButton(text, toolTip=tip, autoDefault=False, focusPolicy=Qt.FocusPolicy.TabFocus)
+    made = QPushButton(text, autoDefault=False)
+    made.setToolTip(tip)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.clicked.connect(lambda: clicked())
     return made
 
@@ -147,7 +165,8 @@ def form(rows: Mapping[str, QWidget | QLayout]) -> QFormLayout:
 def _box(
     direction: QBoxLayout.Direction, items: tuple[QWidget | QLayout | None, ...], margin: int, spacing: int
 ) -> QBoxLayout:
-    layout = QBoxLayout(direction, spacing=spacing)
+    layout = QBoxLayout(direction)
+    layout.setSpacing(spacing)
     layout.setContentsMargins(margin, margin, margin, margin)
     for item in items:
         if item is STRETCH:

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QSize, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QLabel, QMainWindow
+from PySide6.QtWidgets import QMainWindow
 
 from scanpaint_app.places import settings
 from scanpaint_app.theme import apply_theme
+from scanpaint_app.widgets import notice
 
 
 class Window(QMainWindow):
@@ -19,7 +20,7 @@ class Window(QMainWindow):
         super().__init__()
         self.setWindowTitle("scanpaint")
         self.setAcceptDrops(True)
-        self.setCentralWidget(QLabel("Starting…", objectName="notice", alignment=Qt.AlignmentFlag.AlignCenter))
+        self.setCentralWidget(notice("Starting…"))
         self.is_dark = bool(settings().value("dark", True, bool))
         apply_theme(self, self.is_dark)
         self.resize(self.screen().availableSize().boundedTo(QSize(1600, 960)))

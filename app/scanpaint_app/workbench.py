@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QObject
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
@@ -25,7 +25,7 @@ from scanpaint_app.toolbars import Toolbars
 from scanpaint_app.tools.toolbox import Toolbox
 from scanpaint_app.views.workspace import Workspace
 from scanpaint_app.whole_colours import WholeColours
-from scanpaint_app.widgets import Label, column
+from scanpaint_app.widgets import column, notice
 from scanpaint_app.window import Window
 from scanpaint_app.worker import Worker
 
@@ -72,8 +72,7 @@ class Workbench(QObject):
         return is_drawn and not is_working
 
     def _lay_out(self) -> None:
-        empty = Label("Drop a point cloud here, or choose File > Open.", role="notice")
-        empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        empty = notice("Drop a point cloud here, or choose File > Open.")
         self._pages, centre = QStackedWidget(), QWidget()
         self._pages.addWidget(empty)
         self._pages.addWidget(self.workspace)

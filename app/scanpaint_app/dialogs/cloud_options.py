@@ -3,7 +3,6 @@
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from scanpaint.cloud.options import CloudOptions, IntensityScale, Unit
-from scanpaint.errors import naming
 from scanpaint_app.dialogs.form_dialog import FormDialog
 from scanpaint_app.widgets import Choice
 
@@ -36,6 +35,5 @@ class CloudOptionsDialog(FormDialog):
     def submit(self) -> None:
         chosen = {field: choice.value for field, choice in self.choices.items()}
         typed = {field: text.text().strip() or None for field, text in self.texts.items()}
-        with naming("Reading options"):
-            self.options = CloudOptions(**chosen, **typed)
+        self.options = self.options.changed(**chosen, **typed)
         self.accept()

@@ -74,11 +74,11 @@ class CloudExportDialog(ExportDialog):
             "clips_export": ("Only those inside the clip box", project.clip_box),
             "replace_intensity": ("Replace the measured intensity with the painted one", True),
         }
-        self.options = {
-            field: QCheckBox(text, enabled=bool(possible), checked=bool(possible) and getattr(project, field))
-            for field, (text, possible) in offered.items()
-        }
+        self.options = {field: QCheckBox(text) for field, (text, _) in offered.items()}
         """By the project's field that each sets."""
+        for field, (_, possible) in offered.items():
+            self.options[field].setEnabled(bool(possible))
+            self.options[field].setChecked(bool(possible) and getattr(project, field))
         views = f"{len(cameras)} poses" if cameras else "viewpoints placed automatically"
         colour, boxes = (
             Label(f"Generated for {describe_month(project.month)}, from {views}"),

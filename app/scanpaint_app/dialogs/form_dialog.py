@@ -10,7 +10,9 @@ from scanpaint_app.widgets import STRETCH, Label, column, form
 
 class FormDialog(QDialog):
     def __init__(self, parent: QWidget, title: str, verb: str, rows: Mapping[str, QWidget | QLayout]) -> None:
-        super().__init__(parent, windowTitle=title, minimumWidth=520)
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setMinimumWidth(520)
         self.form, self.complaint = form(rows), Label(role="complaint", wrap=True)
         self.form.setVerticalSpacing(8)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel, self)

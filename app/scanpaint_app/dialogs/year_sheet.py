@@ -15,14 +15,16 @@ class YearSheet(QDialog):
     save_wanted = Signal()
 
     def __init__(self, parent: QWidget, pictures: list[np.ndarray]) -> None:
-        super().__init__(parent, windowTitle="Twelve months")
-        columns, grid = sheet_columns(pictures), QGridLayout(spacing=2)
+        super().__init__(parent)
+        self.setWindowTitle("Twelve months")
+        columns, grid = sheet_columns(pictures), QGridLayout(horizontalSpacing=2, verticalSpacing=2)
         room = parent.size() * 0.85
         cell = QSize(room.width() // columns - 16, room.height() * columns // 12 - 44)
         self.months = [_tile(name, picture, cell) for name, picture in zip(NAMES, pictures, strict=True)]
         for number, tile in enumerate(self.months):
             grid.addWidget(tile, *divmod(number, columns))
-            tile.clicked.connect(lambda _=False, month=number + 1: (self.month_chosen.emit(month), self.accept()))
+            tile.clicked.connect(lambda _=False, month=number + 1: self.month_chosen.emit(month))
+            tile.clicked.connect(self.accept)
         self.save = button("Save as PNG…", "Save the sheet as one picture", self.save_wanted.emit)
         footer = row(
             Label("Click a month to go to it.", role="dim"), STRETCH, self.save, button("Close", "", self.reject)
@@ -33,7 +35,8 @@ class YearSheet(QDialog):
 def _tile(name: str, picture: np.ndarray, cell: QSize) -> QToolButton:
     height, width, _ = picture.shape
     image = QImage(picture.tobytes(), width, height, 3 * width, QImage.Format.Format_RGB888).copy()
-    tile = QToolButton(text=name, toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+    tile = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+    tile.setText(name)
     tile.setIcon(QPixmap.fromImage(image))
     tile.setIconSize(image.size().scaled(cell.boundedTo(image.size()), Qt.AspectRatioMode.KeepAspectRatio))
     return tile

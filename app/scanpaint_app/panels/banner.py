@@ -9,7 +9,8 @@ MOST_LINES = 4
 
 class Banner(QFrame):
     def __init__(self) -> None:
-        super().__init__(objectName="banner")
+        super().__init__()
+        self.setObjectName("banner")
         self.label, self.dismiss = Label(wrap=True), icon_button("close", "Dismiss", self._next)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.setLayout(row(self.label, self.dismiss, margin=5))

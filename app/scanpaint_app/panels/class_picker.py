@@ -11,7 +11,9 @@ class ClassPicker(QPushButton):
     picked = Signal(object)
 
     def __init__(self, document: Document) -> None:
-        super().__init__(toolTip="Touch only points of these LAS classes", focusPolicy=Qt.FocusPolicy.TabFocus)
+        super().__init__()
+        self.setToolTip("Touch only points of these LAS classes")
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self._document = document
         self.setMenu(QMenu(self))

@@ -14,8 +14,10 @@ class ClipPanel(QWidget):
         super().__init__()
         self.toolbox, self.document = toolbox, toolbox.document
         self.corners = low, high = Coordinates(self.document), Coordinates(self.document)
-        self.view = QCheckBox("Limit the plan and the 3D view", checked=toolbox.clips_view)
-        self.edits = QCheckBox("Limit new edits", checked=toolbox.clips_edits)
+        self.view = QCheckBox("Limit the plan and the 3D view")
+        self.view.setChecked(toolbox.clips_view)
+        self.edits = QCheckBox("Limit new edits")
+        self.edits.setChecked(toolbox.clips_edits)
         self.export = QCheckBox("Limit the exported cloud")
         self.clear = button("Clear", "Remove the box", lambda: self.document.commit("Clear clip box", clip_box=None))
         draw = button("Draw box", "Drag it out in the plan (C)", lambda: toolbox.choose(ClipBox))
@@ -39,5 +41,5 @@ class ClipPanel(QWidget):
         self._of_box.setEnabled(project.clip_box is not None)
         self.clear.setEnabled(project.clip_box is not None)
         self.export.setChecked(project.clips_export)
-        for corner, position in zip(self.corners, project.clip_box or np.zeros((2, 3)), strict=True):
+        for corner, position in zip(self.corners, project.clip_box or ((0, 0, 0), (0, 0, 0)), strict=True):
             corner.show_value(position)

@@ -13,7 +13,8 @@ from scanpaint_app.tools.toolbox import Toolbox
 from scanpaint_app.widgets import STRETCH, Label, column, icon_button, row
 
 Index = QModelIndex | QPersistentModelIndex
-Role, Flag = Qt.ItemDataRole, Qt.ItemFlag
+Role = Qt.ItemDataRole
+Flag = Qt.ItemFlag
 _ROOT = QModelIndex()
 
 
@@ -61,7 +62,8 @@ class _Edits(QAbstractListModel):
 
 class _List(QListView):
     def __init__(self, document: Document) -> None:
-        super().__init__(uniformItemSizes=True, dragDropMode=QListView.DragDropMode.InternalMove)
+        super().__init__(uniformItemSizes=True)
+        self.setDragDropMode(QListView.DragDropMode.InternalMove)
         self._document = document
         self.setEditTriggers(QListView.EditTrigger.DoubleClicked | QListView.EditTrigger.EditKeyPressed)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

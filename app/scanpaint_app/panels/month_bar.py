@@ -22,7 +22,9 @@ class MonthSlider(QAbstractSlider):
     """A press jumps to the month under the mouse, which a stock slider would not."""
 
     def __init__(self) -> None:
-        super().__init__(orientation=Qt.Orientation.Horizontal, accessibleName="Month", toolTip="Month (Left, Right)")
+        super().__init__(orientation=Qt.Orientation.Horizontal)
+        self.setAccessibleName("Month")
+        self.setToolTip("Month (Left, Right)")
         self.setRange(round(FIRST * STEPS), round(LAST * STEPS))
         self.setSingleStep(STEPS // 10)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)

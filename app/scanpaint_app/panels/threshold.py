@@ -42,9 +42,9 @@ class ThresholdPanel(QWidget):
         self.apply = button("Apply range", "Give the tinted points the value above", self._apply)
         self.paper = button("Paper's rule", "0.5 wherever there is a return, under the other edits", self._apply_paper)
         self.count = Label(role="dim")
-        fields = {"Range": row(self.low, self.high), "Set to": self.value, "Limit to": row(self.on, self.region)}
-        buttons = row(self.paper, self.apply)
-        self.setLayout(column(self.plot, self.count, form(fields | {"Classes": self.classes}), buttons, margin=8))
+        ends, limits = row(self.low, self.high), row(self.on, self.region)
+        fields = form({"Range": ends, "Set to": self.value, "Limit to": limits, "Classes": self.classes})
+        self.setLayout(column(self.plot, self.count, fields, row(self.paper, self.apply), margin=8))
         self.worker = Worker(_count, self)
         self.worker.done.connect(self._show_counts)
         self.range.sigRegionChanged.connect(self._drag_range)

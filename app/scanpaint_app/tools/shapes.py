@@ -111,7 +111,7 @@ class Polygon(ClickedShape):
     hint = f"Click round an area. {_FINISH}"
     least_vertices = 3
     template = Edit(name="Dense foliage", on=Target.VEGETATION)
-    fields = ("action", "reflectance", "on", "classes")
+    fields: ClassVar[tuple[str, ...]] = ("action", "reflectance", "on", "classes")
     presets = MATERIALS
 
     def vertex_at(self, at: Pointer) -> np.ndarray | None:
@@ -119,7 +119,7 @@ class Polygon(ClickedShape):
             return super().vertex_at(at)
         # An outline round a crown runs through the sky, so its vertices are directions more than places.
         is_same_view = isinstance(at.surface, Perspective) and at.surface.camera is self._seen_in.camera
-        return self._seen_in.along_ray(*at.place, 10) if is_same_view else None
+        return self._seen_in.along_ray(*at.place, distance=10) if is_same_view else None
 
     def build(self, vertices: list[np.ndarray]) -> Edit:
         if (surface := self._seen_in) is None:

@@ -14,7 +14,7 @@ from scanpaint_app.views.cloud_colours import MOST_POINTS, SOURCE_COLOURS, Cloud
 from scanpaint_app.views.cloud_view import CloudView
 from scanpaint_app.views.pane import Pane
 from scanpaint_app.whole_colours import WholeColours
-from scanpaint_app.widgets import Choice, Label, Number, column, icon_button
+from scanpaint_app.widgets import Choice, Number, column, icon_button, notice
 from scanpaint_app.worker import Worker
 
 FOCUS_GRID = 25.0
@@ -29,7 +29,9 @@ class CloudPane(Pane):
         self.point_size.setToolTip("Point size")
         self.point_size.show_value(view.point_size)
         self.eye_dome.setChecked(view.eye_dome)
-        self.legend = QLabel(objectName="legend", textFormat=Qt.TextFormat.RichText, wordWrap=True, visible=False)
+        self.legend = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
+        self.legend.setObjectName("legend")
+        self.legend.setVisible(False)
         body = QWidget()
         body.setLayout(column(view, self.legend, spacing=0))
         body.layout().setStretchFactor(view, 1)  # type: ignore[union-attr]
@@ -73,6 +75,4 @@ class CloudPane(Pane):
 
 
 def pane_without_opengl() -> Pane:
-    notice = Label("The 3D view needs OpenGL 2.1, which does not work here. All else does.", role="notice", wrap=True)
-    notice.setAlignment(Qt.AlignmentFlag.AlignCenter)
-    return Pane("3D", notice)
+    return Pane("3D", notice("The 3D view needs OpenGL 2.1, which does not work here. Everything else does."))

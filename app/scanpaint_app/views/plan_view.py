@@ -127,7 +127,8 @@ class PlanView(ImageView):
         plan, reflectance, pixels = result
         if plan.cloud is self.document.cloud:
             rows, columns = plan.index.shape
-            self.show_image(pixels, QRectF(*plan.corner, columns * plan.pixel, rows * plan.pixel), plan, reflectance)
+            extent = QRectF(plan.corner[0], plan.corner[1], columns * plan.pixel, rows * plan.pixel)
+            self.show_image(pixels, extent, plan, reflectance)
 
     def outlines(self) -> Iterator[Outline]:
         document, frame = self.document, self.document.cloud.frame

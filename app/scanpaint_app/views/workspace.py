@@ -18,7 +18,7 @@ from scanpaint_app.widgets import Choice, icon_button
 
 class Workspace(QSplitter):
     def __init__(self, toolbox: Toolbox, preview: Preview, whole: WholeColours) -> None:
-        super().__init__(Qt.Orientation.Vertical, objectName="workspace", childrenCollapsible=False)
+        super().__init__(Qt.Orientation.Vertical, childrenCollapsible=False)
         self._preview = preview
         self.scan, self.picture, self.plan = ScanView(toolbox), PictureView(toolbox), PlanView(toolbox)
         self.cloud = CloudPane(toolbox, preview, whole) if has_opengl() else None
@@ -35,7 +35,7 @@ class Workspace(QSplitter):
             ),
             self.cloud or pane_without_opengl(),
         )
-        self._rows = [QSplitter(objectName=name, childrenCollapsible=False) for name in ("top row", "bottom row")]
+        self._rows = [QSplitter(childrenCollapsible=False) for _ in range(2)]
         for number, pane in enumerate(self.panes):
             self._rows[number // 2].addWidget(pane)
             pane.maximise.toggled.connect(self._show_panes)

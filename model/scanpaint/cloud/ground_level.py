@@ -24,7 +24,7 @@ def _nearest_in_plan(points: np.ndarray, bounds: np.ndarray, places: np.ndarray)
             across = max(bounds[block, 0, 0] - x, x - bounds[block, 1, 0], 0.0)
             along = max(bounds[block, 0, 1] - y, y - bounds[block, 1, 1], 0.0)
             gaps[block] = across * across + along * along
-        closest = gaps.argmin()  # searched first, it rules out nearly all the others
+        closest = int(gaps.argmin())  # searched first, it rules out nearly all the others
         for step in range(-1, len(bounds)):
             block = closest if step < 0 else step
             if gaps[block] < least:

@@ -62,16 +62,16 @@ class Edit(BaseModel):
     name: str = ""
     hidden: bool = False
     action: Action = Action.SET
-    reflectance: float = Field(1.0, ge=0, le=1)
+    reflectance: float = Field(default=1.0, ge=0, le=1)
     """The value to set, or the amount to raise or lower by."""
 
-    width: float = Field(0.15, gt=0, le=1000)
-    softness: float = Field(0.0, ge=0, le=1)
+    width: float = Field(default=0.15, gt=0, le=1000)
+    softness: float = Field(default=0.0, ge=0, le=1)
     """The outer share of a line's radius over which it fades."""
     pattern: Pattern = Pattern.STROKE
     curved: bool = False
-    dash: float = Field(3.0, ge=0.05)
-    gap: float = Field(6.0, ge=0.05)
+    dash: float = Field(default=3.0, ge=0.05)
+    gap: float = Field(default=6.0, ge=0.05)
 
     seen_from: Point | None = None
     """An area drawn in a picture covers what lay inside it from here. Otherwise it is a region of the plan."""

@@ -56,7 +56,7 @@ class Perspective:
         self._scale = raster.camera.lens.width / camera.lens.width
         self._eye = self.cloud.frame.to_local(camera.position)
 
-    def along_ray(self, x: float, y: float, distance: float) -> np.ndarray:
+    def along_ray(self, x: float, y: float, *, distance: float) -> np.ndarray:
         return self._eye + self.camera.rotation @ self.camera.lens.rays(x, y) * distance
 
     def pick(self, x: float, y: float, *, ground: bool = False) -> Pick | None:
@@ -71,12 +71,13 @@ class Perspective:
             if ground:
                 return None
             distance = float(np.median(self.distance[_square(u, v, 1)]))
-        position = self.along_ray(x, y, distance)
+        position = self.along_ray(x, y, distance=distance)
         return Pick(position, int(v) * width + int(u), ground or is_ground)
 
     def to_image(self, positions: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
-            u, v, _, _ = project(*positions.T, self.camera.projection(self.cloud.frame), True)
+            x, y, z = positions.T
+            u, v, _, _ = project(x, y, z, self.camera.projection(self.cloud.frame), True)
         ahead = self.camera.lens.panoramic | ((positions - self._eye) @ self.camera.rotation[:, 2] < -0.2)
         return np.where(ahead[:, None], np.column_stack([u, v]), np.nan)
 
