@@ -9,5 +9,8 @@ from .edits import write_edits as write_edits
 from .errors import ScanpaintError as ScanpaintError
 from .generator import Generator as Generator
 from .generator import load_generator as load_generator
+from .project import Project as Project
+from .project import read_project as read_project
+from .project.exporting import export_project as export_project
 from .raster import Raster as Raster
 from .raster import rasterize as rasterize
