@@ -17,7 +17,8 @@ class YearSheet(QDialog):
     def __init__(self, parent: QWidget, pictures: list[np.ndarray]) -> None:
         super().__init__(parent)
         self.setWindowTitle("Twelve months")
-        columns, grid = sheet_columns(pictures), QGridLayout(horizontalSpacing=2, verticalSpacing=2)
+        columns, grid = sheet_columns(pictures), QGridLayout()
+        grid.setSpacing(2)
         room = parent.size() * 0.85
         cell = QSize(room.width() // columns - 16, room.height() * columns // 12 - 44)
         self.months = [_tile(name, picture, cell) for name, picture in zip(NAMES, pictures, strict=True)]
