@@ -46,7 +46,7 @@ def shown(dialog):
 
 def test_the_analyst_names_columns_corrects_the_height_and_imports(open_dialog, enter, qtbot):
     dialog = open_dialog("a,1,0,-8,0,0,90\nb,5,0,-8,0,0,90\n")
-    assert "No header says" in dialog.status.text()
+    assert "“Columns”" in dialog.status.text()
     assert "b,5,0,-8" in dialog.canvas.text
     assert not import_button(dialog).isEnabled()
 

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFrame, QSizePolicy, QS
 from scanpaint.camera import Camera, PoseOptions
 from scanpaint.cloud import Cloud
 from scanpaint.tables import open_text
-from scanpaint_app.dialogs.pose_fields import PoseFields
+from scanpaint_app.dialogs.pose_fields import PoseFields, in_field_names
 from scanpaint_app.dialogs.pose_preview import Preview, Previewer, Request
 from scanpaint_app.theme import CANVAS
 from scanpaint_app.widgets import Choice, Label, column, row
@@ -88,7 +88,7 @@ class ImportPosesDialog(QDialog):
         self.buttons.button(_Button.Ok).setEnabled(False)
 
     def _say(self, sentences: list[str]) -> None:
-        self.status.setText("\n".join(sentence[:1].upper() + sentence[1:] for sentence in sentences))
+        self.status.setText(in_field_names("\n".join(sentence[:1].upper() + sentence[1:] for sentence in sentences)))
 
     def _accept_when_read(self) -> None:
         """The last thing typed may still be on its way."""

@@ -1,6 +1,7 @@
 """A field for each of the options that say how to read a pose file."""
 
 import os
+import re
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from scanpaint.camera.options import AngleUnit, CameraAxes, Convention, North
 from scanpaint_app.dialogs.prompts import choose_files, choose_folder
 from scanpaint_app.widgets import STRETCH, Choice, Label, Number, column, form, icon_button, row
 
-_FROM_FILE = {"From the file": None}
+_AUTOMATIC = {"Automatic": None}
 _CONVENTIONS = {
     "Clockwise from north": Convention.SURVEY,
     "Anticlockwise from east": Convention.ROBOTICS,
@@ -24,6 +25,14 @@ _AXES = {
     "OpenGL: right, up, back": CameraAxes.OPENGL,
     "Vehicle: forward, left, up": CameraAxes.VEHICLE,
 }
+_LABELS = {"pose-columns": "Columns", "angle-unit": "Angles in", "convention": "Yaw", "camera-axes": "Camera axes"}
+_LABELS |= {"pose-crs": "CRS", "lens": "Lens", "spacing": "Spacing", "height-offset": "Height"}
+_LABELS |= {"photo-times": "Photo times", "turn": "Roll, pitch, yaw"}
+
+
+def in_field_names(message: str) -> str:
+    """The library's messages name command-line options."""
+    return re.sub(f"--({'|'.join(_LABELS)})", lambda option: f"“{_LABELS[option[1]]}”", message)
 
 
 class PoseFields(QWidget):
@@ -37,9 +46,9 @@ class PoseFields(QWidget):
         units = {unit.name.title(): unit for unit in AngleUnit}
         reading: dict[str, QWidget | QLayout] = {
             "Columns": self._text("columns", "name,x,y,z,roll,pitch,yaw", "Write - for a column to leave out"),
-            "Angles in": self._choice("angle_unit", _FROM_FILE | units),
-            "Yaw": self._choice("convention", _FROM_FILE | _CONVENTIONS),
-            "Camera axes": self._choice("camera_axes", _FROM_FILE | _AXES),
+            "Angles in": self._choice("angle_unit", _AUTOMATIC | units),
+            "Yaw": self._choice("convention", _AUTOMATIC | _CONVENTIONS),
+            "Camera axes": self._choice("camera_axes", _AUTOMATIC | _AXES),
         }
         if path.suffix.lower() in (".out", ".sbet"):
             reading = {"Photo times": self._file("photo_times", "A file of names and times")}
@@ -47,7 +56,7 @@ class PoseFields(QWidget):
             reading = {}
         reading |= {
             "CRS": self._text("crs", "From the file, or the cloud's", "Such as EPSG:4326"),
-            "North": self._choice("north", _FROM_FILE | {"Grid north": North.GRID, "True north": North.TRUE}),
+            "North": self._choice("north", _AUTOMATIC | {"Grid north": North.GRID, "True north": North.TRUE}),
             "Lens": self._text(
                 "lens", "Such as 1920x1080,90deg", "WxH and a field of view, a focal length or panorama"
             ),

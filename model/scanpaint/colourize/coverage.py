@@ -80,7 +80,7 @@ class Planner:
         # Each try makes a patch, and that way of looking at it, less promising.
         hope, liking = np.ones(len(patches)), np.tile([stance.liking for stance in stances], (len(patches), 1))
         mask, gain = wanted(), 3 * worth
-        while mask.mean() > leave and gain >= worth:
+        while mask.mean() > leave and min(gain, mask.sum() * self.step) >= worth:
             patch = (np.add.reduceat(mask, patches, dtype=np.int32) * hope).argmax()
             own = slice(patch * length, (patch + 1) * length)
             camera, stance = self._best_view(mask, self._points[own][mask[own]], stances, liking[patch])
