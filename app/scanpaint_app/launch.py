@@ -23,7 +23,8 @@ from scanpaint_app.window import Window
 
 def launch(wanted: Wanted) -> int:
     """Runs until the window is closed, and gives the exit status."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C; the autosave keeps the work
+    for number in (signal.SIGINT, signal.SIGTERM):  # Qt's loop would swallow them; the autosave keeps the work
+        signal.signal(number, signal.SIG_DFL)
     application = start_application()
     window = Window()
     window.show()

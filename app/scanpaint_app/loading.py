@@ -2,10 +2,15 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from scanpaint.camera import Camera
 from scanpaint.camera.read import load_cameras
 from scanpaint.cloud import Cloud, read_cloud
+from scanpaint.cloud.ground_level import on_ground
+from scanpaint.cloud.samples import Samples
 from scanpaint.colourize.viewpoints import opening_view
+from scanpaint.edits import Edit, Shape, apply_edits
 from scanpaint.errors import ScanpaintError
 from scanpaint.generator import Generator, load_generator
 from scanpaint.progress import Progress
@@ -31,6 +36,7 @@ def load(project: Project, progress: Progress) -> Loaded:
     for done, derived in enumerate(("classes", "block_bounds", "height", "scatter")):
         progress("Finding the ground and surfaces", done / 4)
         getattr(cloud, derived)
+    _warm_up(cloud)
     cameras, poses_error, notices = [], None, list(cloud.notices)
     if project.poses:
         try:
@@ -39,3 +45,10 @@ def load(project: Project, progress: Progress) -> Loaded:
             poses_error = error
     view = project.view or (cameras[0] if cameras else opening_view(cloud))
     return Loaded(project, cloud, generator, tuple(cameras), poses_error, view, tuple(notices))
+
+
+def _warm_up(cloud: Cloud) -> None:
+    """The tools call these kernels on the window's thread, which must not wait for them to load or compile."""
+    corners = cloud.frame.to_file(on_ground(cloud, [[0, 0], [1, 0], [0, 1]])).tolist()
+    edits = [Edit(shape=shape, parts=[corners]) for shape in (Shape.LINE, Shape.AREA)]
+    apply_edits(edits, Samples.of_points(cloud, np.zeros(2, int)))

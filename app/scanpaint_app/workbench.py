@@ -80,6 +80,8 @@ class Workbench(QObject):
         self.window.setCentralWidget(centre)
         self.window.setStatusBar(self.status)
         centre.show()  # the docks can be sized only beside something that has a size
+        if self.workspace.cloud:
+            self.window.windowHandle().installEventFilter(self.workspace.cloud.view)
         self.docks.restore()
         self._enable(False)
 

@@ -192,3 +192,24 @@ def test_it_fits_a_small_screen_and_remembers_its_look(analyst, new_window, demo
     assert QApplication.palette().window().color().lightness() > 200
     assert not again.docks.clip.isVisible()
     assert not again.bench.banner.isVisible()
+
+
+def test_a_closed_menu_leaves_no_trace(analyst, qtbot):
+    def corner():
+        qtbot.wait(300)
+        return analyst.window.screen().grabWindow(0, 50, 100, 200, 200).toImage()
+
+    before = corner()
+    analyst.menu("File", "Open recent")
+    assert corner() != before
+    while menu := QApplication.activePopupWidget():
+        menu.close()
+    analyst.move(analyst.window, QPoint(700, 5))
+    assert corner() == before
+
+
+def test_a_zoomed_picture_stays_zoomed_when_the_window_changes(analyst):
+    view, whole = analyst.views.picture, analyst.views.picture.box.viewRect().width()
+    analyst.wheel(view, view.rect().center(), 3)
+    analyst.click(analyst.bench.banner.dismiss)
+    assert analyst.wait().views.picture.box.viewRect().width() < 0.7 * whole

@@ -143,7 +143,7 @@ class Opening:
             show(dialog)
 
         def complain(error: ScanpaintError) -> None:
-            ask(self._window, "It was not opened", str(error), {"Reading options…": change_options, "Close": None})
+            ask(self._window, "It was not opened", str(error), {"OK": None, "Reading options…": change_options})
 
         def once_safe(loaded: Loaded) -> None:
             self._saving.once_safe(lambda: use(loaded))

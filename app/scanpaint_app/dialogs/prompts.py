@@ -19,12 +19,12 @@ def tell(parent: QWidget, title: str, text: str, icon: QMessageBox.Icon = QMessa
 
 
 def ask(parent: QWidget, title: str, text: str, answers: Mapping[str, Callable[[], object] | None]) -> None:
-    """The first answer is the default, and Esc gives the last."""
+    """The first answer is the default, and Esc gives the one that does nothing, or else the last."""
     box = _box(parent, title, text, QMessageBox.Icon.Question)
     buttons = {box.addButton(answer, QMessageBox.ButtonRole.ActionRole): then for answer, then in answers.items()}
     first, *_, last = buttons
     box.setDefaultButton(first)
-    box.setEscapeButton(last)
+    box.setEscapeButton(next((button for button, then in buttons.items() if then is None), last))
     box.finished.connect(lambda: (buttons.get(box.clickedButton()) or (lambda: None))())  # type: ignore[call-overload]
     show(box)
 

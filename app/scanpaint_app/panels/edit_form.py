@@ -73,5 +73,5 @@ class EditForm(QWidget):
 
 def fields_of(edit: Edit) -> tuple[str, ...]:
     """Those that mean something for its shape."""
-    line = ("width", "softness") if edit.pattern == Pattern.STROKE else ("width", "dashes", "curved")
-    return "action", "reflectance", "on", "classes", *(line if edit.shape == Shape.LINE else ())
+    line = ("action", "width", "softness") if edit.pattern == Pattern.STROKE else ("width", "dashes", "curved")
+    return "reflectance", "on", "classes", *(line if edit.shape == Shape.LINE else ["action"])

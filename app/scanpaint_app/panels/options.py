@@ -44,6 +44,7 @@ class OptionsPanel(QWidget):
         self._shown = tool, edit
         self._title.setText((self._selected and self._selected.name) or tool.title)
         self._hint.setText(tool.hint)
+        self._hint.setVisible(self._selected is None)
         if isinstance(tool, EditTool):
             self.form.show_edit(tool.template, tool.fields, tool.presets)
         elif edit:

@@ -56,6 +56,8 @@ class Toolbox(QObject):
         if self.current is not self[kind]:
             self.current.cancel()
             self.current = self[kind]
+            if kind is not Select:  # or Del would remove an edit that no view shows as selected
+                self.document.select(None)
         self.changed.emit()
 
     def cancel(self) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen, QResizeEvent
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 
 from scanpaint.months import describe_month
 from scanpaint_app.frames import Frame, Rival
@@ -21,8 +21,8 @@ class ScanView(ImageView):
     def show_frame(self, frame: Frame) -> None:
         lens = frame.request.camera.lens
         extent = QRectF(0, 0, lens.width, lens.height)
-        self.frame, self.notice = frame, frame.notice
         self.show_image(self._pixels_of(frame), extent, frame.surface, frame.reflectance)
+        self.frame, self.notice = frame, frame.notice
         if extent != self._extent:
             self._extent = extent
             self.fit()
@@ -33,10 +33,6 @@ class ScanView(ImageView):
 
     def _pixels_of(self, frame: Frame) -> np.ndarray:
         return frame.scan
-
-    def resizeEvent(self, event: QResizeEvent | None) -> None:
-        super().resizeEvent(event)
-        self.fit()
 
 
 class PictureView(ScanView):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QOffscreenSurface, QOpenGLContext
 from PySide6.QtWidgets import QWidget
 from vispy.app import Canvas
@@ -70,6 +70,12 @@ class CloudView(QWidget):
     @property
     def is_idle(self) -> bool:
         return self.painter.is_complete or not self.isVisible()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """Beside a native OpenGL widget, Qt does not repaint what a closed menu uncovers (X11 with no compositor)."""
+        if event.type() == QEvent.Type.Expose:
+            self.window().update()
+        return False
 
     def show_points(self, positions: np.ndarray, colours: np.ndarray) -> None:
         self.positions, self.colours = positions, colours

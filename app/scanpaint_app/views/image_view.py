@@ -46,7 +46,7 @@ class ImageView(pyqtgraph.GraphicsView):
         self.document.opened.connect(self._forget)
 
     def show_image(self, pixels: np.ndarray, extent: QRectF, surface: Pickable, reflectance: np.ndarray) -> None:
-        self.surface, self.reflectance = surface, reflectance
+        self.surface, self.reflectance, self.notice = surface, reflectance, ""
         if pixels is not self._pixels or extent != self._placed:
             self._pixels, self._placed = pixels, extent
             self.image.setImage(pixels, autoLevels=False, levels=None)
@@ -73,7 +73,7 @@ class ImageView(pyqtgraph.GraphicsView):
         super().paintEvent(event)
 
     def _forget(self) -> None:
-        self.surface = None
+        self.surface, self.notice = None, "Drawing…"
         self.image.clear()
 
     def _pointer(self, event: QMouseEvent) -> Pointer | None:

@@ -1,0 +1,45 @@
+"""From a command to its first sign of life."""
+
+import os
+import subprocess
+import sys
+
+from timing import command, once, report, scanpaint, side_by_side
+
+LIBRARIES = "import os, PySide6.QtWidgets, pyqtgraph, vispy.app, vispy.gloo; os._exit(0)"
+UNTIL = """
+import os, sys
+from PySide6.QtCore import QTimer
+from scanpaint.cli.main import main
+from scanpaint_app.window import Window
+
+def leave_when_ready(window):
+    benches = [child for child in window.children() if hasattr(child, "is_idle")]
+    if moment == "shown" or (benches and benches[0].document.is_open and benches[0].is_idle):
+        sys.stdout.flush()
+        os._exit(0)
+    QTimer.singleShot(20, lambda: leave_when_ready(window))
+
+moment = sys.argv.pop(1)
+Window.paintEvent = lambda window, event: leave_when_ready(window)
+main()
+"""
+
+
+def run(survey):
+    os.environ |= {
+        f"XDG_{kind}_HOME": str(survey.folder / f"home-{os.getpid()}") for kind in ("CONFIG", "DATA", "STATE")
+    }
+    report("--help", *side_by_side(lambda: scanpaint("--help")))
+    ours, theirs = side_by_side(
+        lambda: command(sys.executable, "-c", UNTIL, "shown"), lambda: command(sys.executable, "-c", LIBRARIES)
+    )
+    report("the window shows", ours, f"importing Qt, pyqtgraph and VisPy {theirs:.2f} s: {ours / theirs:.2f} of that")
+    os.environ |= {"NUMBA_CACHE_DIR": str(survey.folder / f"compiled-{os.getpid()}"), "NUMBA_DEBUG_CACHE": "1"}
+    for start in ("first", "second"):
+        seconds, log = once(lambda: subprocess.check_output([sys.executable, "-c", UNTIL, "idle"], text=True))
+        report(
+            f"{start} start, until the demo street fills every view",
+            seconds,
+            f"{log.count('data saved')} kernels compiled",
+        )
