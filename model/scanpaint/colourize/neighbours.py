@@ -81,7 +81,7 @@ def _match(
                     continue
                 donor = near[n]
                 if kind[taker] == GROUND or kind[donor] == GROUND:
-                    alike = kind[donor] == GROUND and kind[taker] != SHEET
+                    alike = kind[taker] == kind[donor]
                 else:  # a sheet neither gives nor takes across its faces
                     alike = kind[donor] != SHEET or outside(slabs[slab_of[donor]], x, y, z) <= 0
                     alike &= kind[taker] != SHEET or outside(slabs[slab_of[taker]], xs[n], ys[n], zs[n]) <= 0
