@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from scanpaint.edits.edit import Edit, Pattern
 from scanpaint.errors import ScanpaintError
@@ -21,6 +20,8 @@ def centre_line(vertices: np.ndarray, curved: bool) -> np.ndarray:
     vertices = vertices[np.diff(_stations(vertices), prepend=-1) > 1e-6]
     if not curved or len(vertices) < 3:
         return vertices
+    from scipy.interpolate import CubicSpline  # a third of a second, which most commands can spare
+
     stations = _stations(vertices)
     steps = np.linspace(0, len(vertices) - 1, CURVE_STEPS * (len(vertices) - 1) + 1)
     return CubicSpline(stations, vertices, bc_type="natural")(np.interp(steps, np.arange(len(vertices)), stations))
