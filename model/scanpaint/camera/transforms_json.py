@@ -118,13 +118,12 @@ def _lens(given: _Intrinsics, reading: Reading) -> Lens:
 
 
 def write_transforms(path: Path, cameras: Sequence[Camera], cloud_path: str | None = None) -> None:
-    frames = [
-        {"file_path": f"{camera.name}.png", "cloud_path": cloud_path}
-        | _intrinsics_of(camera.lens)
-        | {"transform_matrix": camera.camera_to_world.tolist()}
-        for camera in cameras
-    ]
-    write_json(path, {"camera_model": "PINHOLE", "frames": frames})
+    write_json(path, {"camera_model": "PINHOLE", "frames": [frame_of(camera, cloud_path) for camera in cameras]})
+
+
+def frame_of(camera: Camera, cloud_path: str | None) -> dict[str, Any]:
+    files = {"file_path": f"{camera.name}.png", "cloud_path": cloud_path}
+    return files | _intrinsics_of(camera.lens) | {"transform_matrix": camera.camera_to_world.tolist()}
 
 
 def _intrinsics_of(lens: Lens) -> dict[str, Any]:

@@ -5,7 +5,19 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from scanpaint.cli.options import Device, Edits, Given, Model, Month, Poses, Threshold, cloud_options, with_groups
+from scanpaint.cli.options import (
+    Device,
+    Edits,
+    Given,
+    Model,
+    Month,
+    Poses,
+    Scheduler,
+    ScratchFolder,
+    Threshold,
+    cloud_options,
+    with_groups,
+)
 from scanpaint.cli.pose_options import pose_options
 from scanpaint.cli.startup import quick_imports
 from scanpaint.cli.terminal import notify, notify_all, progress_bar
@@ -27,6 +39,8 @@ def colourize(
     ] = False,
     model: Model = None,
     device: Device = None,
+    scheduler: Scheduler = None,
+    scratch: ScratchFolder = None,
     of_cloud: Given,
     of_poses: Given,
 ) -> None:
@@ -49,7 +63,9 @@ def colourize(
         replace_intensity=replace_intensity,
     )
     with progress_bar() as progress:
-        exported = export_project(project, output, device=device, progress=progress)
+        exported = export_project(
+            project, output, device=device, scheduler=scheduler, scratch_folder=scratch, progress=progress
+        )
     notify_all(exported.notices)
     first, *others = exported.paths
     notify(f"Wrote {first}{f' and {len(others):,} more' if others else ''}: {exported.colours.summary()}")

@@ -10,6 +10,7 @@ from typer.core import TyperGroup
 from scanpaint.cli.colourize import colourize
 from scanpaint.cli.demo import demo
 from scanpaint.cli.info import info
+from scanpaint.cli.pairs import pairs
 from scanpaint.cli.render import render
 from scanpaint.cli.terminal import notify
 from scanpaint.cli.window import window
@@ -35,6 +36,7 @@ app.command()(info)
 app.command()(render)
 app.command()(colourize)
 app.command("colorize", hidden=True)(colourize)
+app.command()(pairs)
 
 
 def _show_version(wanted: bool) -> None:

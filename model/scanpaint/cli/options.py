@@ -21,6 +21,11 @@ Model = Annotated[
 Device = Annotated[
     str | None, Option(metavar="D", help="cpu, cuda, cuda:1 or mps.  [default: CUDA where there is one]")
 ]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Share the views among a Dask scheduler's workers.")]
+ScratchFolder = Annotated[
+    Path | None,
+    Option("--scratch", metavar="DIR", help="For the working files of a large cloud.  [default: beside the output]"),
+]
 
 
 def text_option(metavar: str, help: str) -> Any:

@@ -2,20 +2,31 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from scanpaint.cloud.blocks import block_bounds, reordered, spatial_order
+from scanpaint.cloud.blocks import block_bounds
 from scanpaint.cloud.formats.scan import Coordinates
 from scanpaint.cloud.frame import LocalFrame
 from scanpaint.cloud.ground import height_above_ground
 from scanpaint.cloud.options import CloudOptions
+from scanpaint.cloud.parts import Part, Squares
 from scanpaint.cloud.reflectance import normalise_reflectance
 from scanpaint.cloud.shape import local_shape
+from scanpaint.cloud.sorting import sort_spatially
 from scanpaint.errors import ScanpaintError
+from scanpaint.progress import Progress, silent
+from scanpaint.scratch import IN_MEMORY, Scratch, every, gathered, pieces
+
+_GROUND_REACH = 25.6
+"""Metres around a place that decide its ground level."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +56,8 @@ class Source:
     options: CloudOptions = field(default_factory=CloudOptions)
     dimension: str | None = None
     """The one that intensity came from."""
+    undrawn: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint32))
+    """The places of the points that are not drawn."""
     undrawn_intensity: np.ndarray = field(default_factory=lambda: np.empty(0))
 
 
@@ -70,6 +83,12 @@ class Cloud:
     source: Source = field(default_factory=Source)
     notices: tuple[str, ...] = ()
     """What the reader had to assume."""
+    scratch: Scratch = IN_MEMORY
+    """Holds its arrays, and those that are worked out for each of its points."""
+    whole: Cloud | None = None
+    """The cloud that this one was extracted from, if any. That is then the source that `order` counts through."""
+    found: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
+    """What other layers have worked out from it, by name."""
 
     @classmethod
     def from_points(
@@ -101,19 +120,45 @@ class Cloud:
         drawn: np.ndarray,
         source: Source,
         notices: tuple[str, ...],
+        scratch: Scratch = IN_MEMORY,
     ) -> Cloud:
         """From (3, N) float32 local metres. All the arrays are in the source's order."""
-        if drawn.all():
-            order = spatial_order(local)
-        else:
-            order = np.flatnonzero(drawn).astype(np.uint32)[spatial_order(local.compress(drawn, axis=1))]
-        points = np.empty((3, len(order)), np.float32)
-        for axis in range(3):
-            reordered(local[axis], order, points[axis])
-        intensity, classes = reordered(intensity, order), reordered(classes, order)
-        colours = None if rgb is None else reordered(rgb, order)
-        reflectance = normalise_reflectance(intensity)
-        return cls(frame, points.T, order, len(drawn), intensity, reflectance, classes, colours, source, notices)
+        fields = [intensity, classes] if rgb is None else [intensity, classes, rgb]
+        points, order, fields = sort_spatially(local, drawn, fields, scratch)
+        count = points.shape[1]
+        source = replace(source, undrawn=order[count:], undrawn_intensity=fields[0][count:])
+        order, intensity, classes, *colours = (values[:count] for values in (order, *fields))
+        reflectance, sample = scratch.zeros(count, np.float32), every(intensity, count // 1_000_000 + 1)
+        for piece in pieces(count):
+            reflectance[piece] = normalise_reflectance(intensity[piece], sample)
+        rgb = colours[0] if colours else None
+        return cls(frame, points.T, order, len(drawn), intensity, reflectance, classes, rgb, source, notices, scratch)
+
+    def work_out(self, progress: Progress = silent) -> None:
+        """Now, all that a picture needs. It would otherwise be done on first use, and by each worker for itself."""
+        if "height" not in vars(self):
+            progress("Finding the ground and surfaces", 0)
+        with ThreadPoolExecutor(1) as pool:
+            others = pool.submit(attrgetter("classes", "block_bounds", "_shape"), self)
+            attrgetter("height")(self)
+            others.result()
+
+    def knowing(self, height: np.ndarray, scatter: np.ndarray, flatness: np.ndarray, classes: tuple[int, ...]) -> Cloud:
+        """For some points out of a scene: takes what only all of them could tell."""
+        vars(self).update(height=height, _shape=(scatter, flatness), classes=classes)
+        return self
+
+    def extract(self, rising: np.ndarray) -> Cloud:
+        """These points, in memory, with what a picture of them needs."""
+        points = np.stack([gathered(axis, rising) for axis in self.points.T]).T
+        arrays = self.reflectance, self.classification, self.height, self.scatter, self.flatness
+        reflectance, classes, height, scatter, flatness = (gathered(values, rising) for values in arrays)
+        cloud = Cloud(self.frame, points, rising, len(self), reflectance, reflectance, classes, whole=self)
+        return cloud.knowing(height, scatter, flatness, self.classes)
+
+    def parts(self, reach: float) -> Iterator[Part]:
+        """Each with the points within `reach` metres of it. They are the same wherever the arrays are kept."""
+        return self._squares.parts(reach)
 
     def __len__(self) -> int:
         return len(self.points)
@@ -131,12 +176,13 @@ class Cloud:
     def classes(self) -> tuple[int, ...]:
         """Those that occur."""
         present = np.zeros(256, bool)
-        present[self.classification] = True
+        for piece in pieces(len(self)):
+            present[self.classification[piece]] = True
         return tuple(np.flatnonzero(present).tolist())
 
     @cached_property
     def block_bounds(self) -> np.ndarray:
-        return block_bounds(self.points.T)
+        return np.concatenate([block_bounds(self.points.T[:, piece]) for piece in pieces(len(self))])
 
     @cached_property
     def bounds(self) -> np.ndarray:
@@ -146,7 +192,10 @@ class Cloud:
     @cached_property
     def height(self) -> np.ndarray:
         """Metres above the ground."""
-        return height_above_ground(self.points.T)
+        height = self.scratch.zeros(len(self), np.float32)
+        for part in self.parts(_GROUND_REACH):
+            height[part.own] = height_above_ground(part.points)[: len(part)]
+        return height
 
     @property
     def scatter(self) -> np.ndarray:
@@ -158,4 +207,11 @@ class Cloud:
 
     @cached_property
     def _shape(self) -> tuple[np.ndarray, np.ndarray]:
-        return local_shape(self.points.T)
+        scatter, flatness = self.scratch.zeros((2, len(self)), np.float32)
+        for part in self.parts(0):
+            scatter[part.own], flatness[part.own] = local_shape(part.points)
+        return scatter, flatness
+
+    @cached_property
+    def _squares(self) -> Squares:
+        return Squares(self.points.T)

@@ -1,11 +1,12 @@
 """Whatever a scanner wrote for the strength of its echoes, as linear values from zero up."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from scanpaint.cloud.formats.names import standard_fields, standard_name
 from scanpaint.cloud.options import CloudOptions, IntensityScale
+from scanpaint.scratch import pieces
 
 _USUAL = ("reflectance", "intensity", "amplitude")
 """Best first: reflectance is free of range effects."""
@@ -24,29 +25,34 @@ def candidates(names: Sequence[str], options: CloudOptions) -> dict[str, str]:
     return {wanted: wanted if wanted in matches else matches[0]}
 
 
-def varies(values: np.ndarray) -> bool:
-    return values.ndim == 1 and len(values) > 0 and bool(np.fmin.reduce(values) < np.fmax.reduce(values))
+def varies(parts: Iterable[np.ndarray]) -> bool:
+    extremes = [[np.fmin.reduce(part), np.fmax.reduce(part)] for part in parts if part.ndim == 1 and len(part)]
+    return bool(extremes) and bool(np.fmin.reduce(extremes, axis=None) < np.fmax.reduce(extremes, axis=None))
 
 
-def linear(values: np.ndarray, name: str, scale: IntensityScale | None, notify: Callable[[str], object]) -> np.ndarray:
-    """A missing value becomes the median."""
-    if values.dtype.kind == "u" and scale != IntensityScale.DECIBELS:
-        return values
-    values = values.clip(-1e30, 1e30).astype(np.float32) if values.dtype.kind == "f" else values.astype(np.float32)
-    known = values[np.abs(values) < 1e30]
-    known = known[:: len(known) // 1_000_000 + 1] if len(known) else np.zeros(1, np.float32)
-    low, middle, high = np.quantile(known, [0.001, 0.5, 0.999]).tolist()
-    values[~(np.abs(values) < 1e30)] = middle
+def make_linear(values: np.ndarray, name: str, scale: IntensityScale | None, notify: Callable[[str], object]) -> None:
+    """In place, for float32 values. A missing one becomes the median."""
+    step = len(values) // 1_000_000 + 1
+    known = np.concatenate([values[piece][np.isfinite(values[piece])][::step].copy() for piece in pieces(len(values))])
+    low, middle, high = np.quantile(known if len(known) else [0], [0.001, 0.5, 0.999]).tolist()
     # A linear value can dip just under zero. Decibels are mostly negative, and never large.
-    is_signed = low < -0.05 * abs(high)
-    if scale == IntensityScale.DECIBELS or (scale is None and is_signed and -100 < low < -1.5 and high < 60):
-        if scale is None:
-            notify(f"its {name} is taken as decibels (--intensity-scale)")
-        if high > 200:
-            raise ValueError(f"its {name} reaches {high:,.0f}, which cannot be decibels")
-        return np.float32(10) ** (values.clip(-200, 200) / 10)
-    if is_signed:
+    is_signed, zero = low < -0.05 * abs(high), 0.0
+    if scale is None and is_signed and -100 < low < -1.5 and high < 60:
+        scale = IntensityScale.DECIBELS
+        notify(f"its {name} is taken as decibels (--intensity-scale)")
+    if scale == IntensityScale.DECIBELS and high > 200:
+        raise ValueError(f"its {name} reaches {high:,.0f}, which cannot be decibels")
+    if scale != IntensityScale.DECIBELS and is_signed:
         zero = next((floor for floor in (-1, -128, _LEICA_LOWEST, -32768) if floor <= low and high <= -floor), low)
         notify(f"its {name} is signed, so {zero:g} is taken as no echo")
-        values -= zero
-    return values.clip(min=0)
+    for piece in pieces(len(values)):
+        part = np.nan_to_num(values[piece], nan=middle)
+        is_decibels = scale == IntensityScale.DECIBELS
+        values[piece] = np.float32(10) ** (part.clip(-200, 200) / 10) if is_decibels else (part - zero).clip(min=0)
+
+
+def as_float(values: np.ndarray) -> np.ndarray:
+    """float32, with NaN for what is too large to be a measurement."""
+    with np.errstate(over="ignore"):
+        values = values.astype(np.float32)
+    return np.where(np.abs(values) < 1e30, values, np.float32("nan"))

@@ -1,32 +1,60 @@
 """Opening a file, several tiles or a folder as one scene."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from scanpaint.cloud import intensity
 from scanpaint.cloud.cloud import Cloud, Source
-from scanpaint.cloud.formats import CLOUD_SUFFIXES
-from scanpaint.cloud.frame import Axes, LocalFrame, middle_of
+from scanpaint.cloud.formats import CLOUD_SUFFIXES, las, open_scan
+from scanpaint.cloud.frame import Axes, LocalFrame
 from scanpaint.cloud.options import CloudOptions, IntensityScale
-from scanpaint.cloud.tiles import MAX_POINTS, Piece, TilePoints, cloud_files, read_tile
+from scanpaint.cloud.origin import origin_and_sample
+from scanpaint.cloud.tiles import Opener, Piece, TilePoints, cloud_files, read_tile
 from scanpaint.cloud.units import frame_for
-from scanpaint.errors import naming
+from scanpaint.errors import ScanpaintError, naming
 from scanpaint.progress import Progress, silent
+from scanpaint.scratch import IN_MEMORY, Scratch, Spool
 
-__all__ = ["CLOUD_SUFFIXES", "CloudOptions", "cloud_files", "read_cloud"]
+__all__ = ["CLOUD_SUFFIXES", "CloudOptions", "cloud_files", "glimpse", "read_cloud"]
 
 Notify = Callable[[str], object]
+Files = Path | str | Sequence[Path | str]
+
+GLIMPSE = 2_000_000
 
 
 def read_cloud(
-    source: Path | str | Sequence[Path | str], options: CloudOptions | None = None, *, progress: Progress = silent
+    source: Files, options: CloudOptions | None = None, *, scratch: Scratch = IN_MEMORY, progress: Progress = silent
 ) -> Cloud:
-    """What had to be assumed is in the cloud's `notices`."""
-    options, paths = options or CloudOptions(), cloud_files(source)
-    parts = [read_tile(path, options, progress) for path in paths]
-    tiles = tuple(part.tile for part in parts)
+    """What had to be assumed is in the cloud's `notices`. A scene that is too large for memory goes to `scratch`."""
+    return _read(cloud_files(source), open_scan, options or CloudOptions(), scratch, progress)
+
+
+def glimpse(source: Files, options: CloudOptions | None = None) -> Cloud | None:
+    """About GLIMPSE points from all over a large LAS or LAZ scene, to show while it is read; otherwise None.
+
+    It has an origin of its own, and cannot be exported. What is wrong with a file is left for `read_cloud` to say.
+    """
+    with suppress(ScanpaintError):
+        paths, options = cloud_files(source), options or CloudOptions()
+        if all(path.suffix.lower() in (".las", ".laz") for path in paths):
+            share = GLIMPSE / max(sum(open_scan(path, options).count for path in paths), 1)
+            if share < 1 / 3:
+                cloud = _read(paths, lambda path, _: las.read(path, options, share), options, IN_MEMORY, silent)
+                return replace(cloud, source=Source())
+    return None
+
+
+def _read(paths: list[Path], scan_of: Opener, options: CloudOptions, scratch: Scratch, progress: Progress) -> Cloud:
+    spool = Spool(scratch)
+    parts = [read_tile(path, scan_of, options, spool, progress) for path in paths]
+    tiles, scratch = tuple(part.tile for part in parts), scratch.for_points(spool.points)
     notices = [f"{part.tile.path.name}: {notice}" for part in parts for notice in part.scan.notices]
     scene = paths[0].name if len(paths) == 1 else f"{paths[0].name} and its neighbours"
 
@@ -38,37 +66,49 @@ def read_cloud(
     with naming(paths[0]):
         if not parts:
             raise ValueError("it holds no points")
-        pieces = [piece for part in parts for piece in part.pieces]
-        drawn = _drawn_of(pieces, notify)
-        if len(drawn) > MAX_POINTS:
-            raise ValueError(f"the scene has more than the limit of {MAX_POINTS:,} points")
+        _make_sure_of_drawn(parts, notify)
         frame = _frame_of(parts, options, notify)
-        dimension, strength = _intensity_of(parts, drawn, options, notify)
-        local = _local_points(pieces, frame, drawn)
-    if left_out := len(drawn) - np.count_nonzero(drawn):
+        dimension, strength = _intensity_of(parts, options, scratch, notify)
+    local, rgb = _local_points(parts, frame, scratch), None
+    if left_out := sum(len(piece.drawn) - np.count_nonzero(piece.drawn) for piece in chain(*parts)):
         notify(f"{left_out:,} withheld, noise or invalid points are not drawn; they are still exported")
-    rgb = None
     if any(tile.has_colour for tile in tiles):
-        rgb = np.concatenate([np.zeros((p.tile.count, 3), np.uint8) if p.rgb is None else p.rgb for p in parts])
-    classes = np.concatenate([piece.classes for piece in pieces])
-    del parts, pieces
-    origin = Source(tiles, options, dimension, strength[~drawn])
-    return Cloud.from_local(frame, local, strength, classes, rgb, drawn, origin, tuple(notices))
+        rgb = _joined(parts, (part.rgb_of(piece) for part in parts for piece in part), (np.uint8, 3), scratch)
+    drawn = _joined(parts, (piece.drawn for piece in chain(*parts)), bool, scratch)
+    classes = _joined(parts, (piece.classes for piece in chain(*parts)), np.uint8, scratch)
+    del parts, spool
+    progress("Sorting points", 0.4)
+    origin = Source(tiles, options, dimension)
+    return Cloud.from_local(frame, local, strength, classes, rgb, drawn, origin, tuple(notices), scratch)
 
 
-def _drawn_of(pieces: list[Piece], notify: Notify) -> np.ndarray:
-    if not any(piece.drawn.any() for piece in pieces):
-        notify("all its points are marked as withheld or noise, so they are drawn anyway")
-        for piece in pieces:
-            piece.drawn[:] = piece.xyz.is_valid
-    drawn = np.concatenate([piece.drawn for piece in pieces])
-    if not drawn.any():
+def _places(parts: list[TilePoints]) -> Iterator[slice]:
+    """Of each piece in the scene."""
+    start = 0
+    for piece in chain.from_iterable(part.pieces for part in parts):
+        yield slice(start, start := start + len(piece.xyz))
+
+
+def _joined(parts: list[TilePoints], arrays: Iterable[np.ndarray], dtype: DTypeLike, scratch: Scratch) -> np.ndarray:
+    """From an array for each piece."""
+    joined = scratch.zeros(sum(part.tile.count for part in parts), dtype)
+    for place, values in zip(_places(parts), arrays, strict=True):
+        joined[place] = values
+    return joined
+
+
+def _make_sure_of_drawn(parts: list[TilePoints], notify: Notify) -> None:
+    if any(piece.drawn.any() for piece in chain(*parts)):
+        return
+    notify("all its points are marked as withheld or noise, so they are drawn anyway")
+    for piece in chain(*parts):
+        piece.drawn[:] = piece.xyz.is_valid
+    if not any(piece.drawn.any() for piece in chain(*parts)):
         raise ValueError("none of its points has valid coordinates")
-    return drawn
 
 
 def _frame_of(parts: list[TilePoints], options: CloudOptions, notify: Notify) -> LocalFrame:
-    origin, sample = _origin_and_sample([piece for part in parts for piece in part.pieces])
+    origin, sample = origin_and_sample(parts)
     stating = [part for part in parts if part.scan.crs] or [part for part in parts if any(part.scan.metres_per_unit)]
     first, *others = stating or parts[:1]
 
@@ -87,42 +127,22 @@ def _frame_of(parts: list[TilePoints], options: CloudOptions, notify: Notify) ->
     return frame
 
 
-def _origin_and_sample(pieces: list[Piece]) -> tuple[tuple[float, float, float], np.ndarray]:
-    """Of the drawn points, in file coordinates."""
-    ends = np.cumsum([np.count_nonzero(piece.drawn) for piece in pieces])
-    values, origin, sample = np.empty(ends[-1]), [], []
-    for axis in range(3):
-        for piece, part in zip(pieces, np.split(values, ends[:-1]), strict=True):
-            stored = piece.xyz.stored[axis]
-            part[:] = stored if len(part) == len(stored) else stored[piece.drawn]
-            part *= piece.xyz.scale[axis]
-            part += piece.xyz.offset[axis]
-        sample.append(values[:: len(values) // 10_000 + 1].copy())
-        origin.append(middle_of(values))
-    x, y, z = origin
-    return (x, y, z), np.column_stack(sample)
-
-
-def _local_points(pieces: list[Piece], frame: LocalFrame, drawn: np.ndarray) -> np.ndarray:
-    local, start = np.empty((3, len(drawn)), np.float32), 0
-    for xyz in (piece.xyz for piece in pieces):
-        xyz.in_frame(frame, local[:, start : start + len(xyz)])
-        start += len(xyz)
-    if frame.axes != Axes.PLANAR:
-        drawn &= np.isfinite(local).all(axis=0)  # such as a latitude of 999
+def _local_points(parts: list[TilePoints], frame: LocalFrame, scratch: Scratch) -> np.ndarray:
+    local = scratch.zeros((3, sum(part.tile.count for part in parts)), np.float32)
+    for place, piece in zip(_places(parts), chain(*parts), strict=True):
+        piece.xyz.in_frame(frame, local[:, place])
+        if frame.axes != Axes.PLANAR:
+            piece.drawn[:] &= np.isfinite(local[:, place]).all(axis=0)  # such as a latitude of 999
     return local
 
 
 def _intensity_of(
-    parts: list[TilePoints], drawn: np.ndarray, options: CloudOptions, notify: Notify
+    parts: list[TilePoints], options: CloudOptions, scratch: Scratch, notify: Notify
 ) -> tuple[str | None, np.ndarray]:
     """The dimension chosen for the whole scene, and its linear values."""
-    pieces = [piece for part in parts for piece in part.pieces]
     shared = list(dict.fromkeys(name for part in parts for name in part.candidates))
     for name in sorted(shared, key=lambda name: sum(name not in part.candidates for part in parts)):
-        missing = np.float32("nan")
-        values = np.concatenate([p.strengths.get(name, np.broadcast_to(missing, len(p.xyz))) for p in pieces])
-        if not intensity.varies(values if drawn.all() else values[drawn]):
+        if not intensity.varies(piece.of_drawn(_strength_in(piece, name)) for piece in chain(*parts)):
             continue
         if absent := [part.tile.path.name for part in parts if name not in part.candidates]:
             notify(f"{', '.join(absent[:5])} has no {name}, and is given the median of the others")
@@ -130,6 +150,16 @@ def _intensity_of(
             notify(f"reflectance is taken from its dimension {name} (--intensity)")
         in_decibels = any(part.candidates.get(name) in part.scan.in_decibels for part in parts)
         scale = options.intensity_scale or (IntensityScale.DECIBELS if in_decibels else None)
-        return name, intensity.linear(values, name, scale, notify)
+        kind = np.result_type(*{_strength_in(part.pieces[0], name).dtype for part in parts})
+        strengths = (_strength_in(piece, name) for piece in chain(*parts))
+        if kind.kind == "u" and scale != IntensityScale.DECIBELS:
+            return name, _joined(parts, strengths, kind, scratch)
+        values = _joined(parts, map(intensity.as_float, strengths), np.float32, scratch)
+        intensity.make_linear(values, name, scale, notify)
+        return name, values
     notify(f"it has no {options.intensity or 'intensity'} that varies, so colour comes from shape alone (--intensity)")
-    return None, np.zeros(len(drawn), np.uint8)
+    return None, scratch.zeros(sum(part.tile.count for part in parts), np.uint8)
+
+
+def _strength_in(piece: Piece, name: str) -> np.ndarray:
+    return piece.strengths.get(name, np.broadcast_to(np.float32("nan"), len(piece.xyz)))

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from scanpaint.cloud import intensity
 from scanpaint.cloud.cloud import Tile
-from scanpaint.cloud.formats import CLOUD_SUFFIXES, TEXT_SUFFIXES, open_scan
+from scanpaint.cloud.formats import CLOUD_SUFFIXES, TEXT_SUFFIXES
 from scanpaint.cloud.formats.scan import COLOURS, FARTHEST, Chunk, Coordinates, Scan
 from scanpaint.cloud.options import CloudOptions
 from scanpaint.errors import ScanpaintError, naming
 from scanpaint.progress import Progress
+from scanpaint.scratch import Spool, trim
 
+Opener = Callable[[Path, CloudOptions], Scan]
 MAX_POINTS = 2**31 - 1
 _NOISE_CLASSES = (7, 18)
 
@@ -51,53 +53,69 @@ class Piece:
     classes: np.ndarray
     strengths: dict[str, np.ndarray]
     """Each dimension that might give reflectance."""
+    colours: np.ndarray | None
+    """(N, 3), in the file's depth."""
+
+    def of_drawn(self, values: np.ndarray) -> np.ndarray:
+        return values if self.drawn.all() else values[self.drawn]
 
 
 @dataclass(frozen=True, eq=False)
 class TilePoints:
     tile: Tile
     scan: Scan
+    """With no chunks left."""
     pieces: list[Piece]
     candidates: dict[str, str]
     """From the names of the pieces' strengths to the file's own."""
-    rgb: np.ndarray | None
+    brightest: int
+
+    def __iter__(self) -> Iterator[Piece]:
+        for piece in self.pieces:
+            yield piece
+            trim()
+
+    def rgb_of(self, piece: Piece) -> np.ndarray:
+        """The depth is decided once for a whole file."""
+        if piece.colours is None:
+            return np.zeros((len(piece.xyz), 3), np.uint8)
+        return piece.colours >> 8 if self.brightest > 255 else piece.colours
 
 
-def read_tile(path: Path, options: CloudOptions, progress: Progress) -> TilePoints:
+def read_tile(path: Path, scan_of: Opener, options: CloudOptions, spool: Spool, progress: Progress) -> TilePoints:
     progress(f"Reading {path.name}", 0)
     with naming(path):
-        stamp, scan = Tile.stamp_of(path), open_scan(path, options)
-        if scan.count > MAX_POINTS:
-            raise ValueError(f"it has more than the limit of {MAX_POINTS:,} points")
+        stamp, scan = Tile.stamp_of(path), scan_of(path, options)
+        spool.points += scan.count
+        if spool.points > MAX_POINTS:
+            raise ValueError(f"it takes the scene past the limit of {MAX_POINTS:,} points")
         candidates = intensity.candidates(scan.names, options) if scan.count else {}
-        pieces, colours, done = [], [], 0
+        pieces, extremes, brightest, done = [], [np.empty((0, 3))], 0, 0
         for chunk in scan.chunks() if scan.count else ():
-            pieces.append(_piece_of(chunk, candidates))
-            if set(COLOURS) <= set(scan.names):
-                colours.append(np.stack([chunk.fields[name] for name in COLOURS], axis=1))
+            pieces.append(piece := _piece_of(chunk, candidates, spool))
+            brightest = max(brightest, 0 if piece.colours is None else int(piece.colours.max()))
+            with np.errstate(over="ignore"):
+                extremes.append(chunk.xyz.corners())
             done += len(chunk.xyz)
             progress(f"Reading {path.name}", done / scan.count)
-        with np.errstate(over="ignore"):
-            corners = np.concatenate([np.empty((0, 3)), *(piece.xyz.corners() for piece in pieces)])
+            trim()
+        corners = np.concatenate(extremes)
         if not (np.abs(corners) < 100 * FARTHEST).all():
             raise ValueError("the header is damaged: its scale or offset puts points beyond any coordinate system")
-    bounds, rgb = np.sort(corners, axis=0)[[0, -1]] if len(corners) else corners, _in_eight_bits(colours)
-    return TilePoints(Tile(path, scan.count, stamp, scan.names, bounds, rgb is not None), scan, pieces, candidates, rgb)
+    bounds = np.sort(corners, axis=0)[[0, -1]] if len(corners) else corners
+    tile = Tile(path, scan.count, stamp, scan.names, bounds, has_colour=brightest > 0)
+    return TilePoints(tile, replace(scan, chunks=list), pieces, candidates, brightest)
 
 
-def _piece_of(chunk: Chunk, candidates: dict[str, str]) -> Piece:
-    classes = np.zeros(len(chunk.xyz), np.uint8)
+def _piece_of(chunk: Chunk, candidates: dict[str, str], spool: Spool) -> Piece:
+    classes, colours = np.zeros(len(chunk.xyz), np.uint8), None
     if (stated := chunk.fields.get("classification")) is not None:
         classes = stated if stated.dtype == np.uint8 else np.where((stated >= 0) & (stated < 256), stated, 0)
     drawn = chunk.xyz.is_valid & (classes != _NOISE_CLASSES[0]) & (classes != _NOISE_CLASSES[1])
     if (withheld := chunk.fields.get("withheld")) is not None:
         drawn &= withheld == 0
-    strengths = {shared: chunk.fields[name] for shared, name in candidates.items()}
-    return Piece(chunk.xyz, drawn, classes.astype(np.uint8, copy=False), strengths)
-
-
-def _in_eight_bits(colours: list[np.ndarray]) -> np.ndarray | None:
-    """The depth is decided once for a whole file. All zeros mean that it has no colour."""
-    if not (highest := max((part.max() for part in colours), default=0)):
-        return None
-    return np.concatenate([(part >> 8 if highest > 255 else part).astype(np.uint8) for part in colours])
+    if set(COLOURS) <= set(chunk.fields):
+        colours = spool.keep(np.stack([chunk.fields[name] for name in COLOURS], axis=1))
+    strengths = {shared: spool.keep(chunk.fields[name]) for shared, name in candidates.items()}
+    xyz = replace(chunk.xyz, stored=spool.keep(chunk.xyz.stored))
+    return Piece(xyz, spool.keep(drawn), spool.keep(classes.astype(np.uint8, copy=False)), strengths, colours)

@@ -1,6 +1,13 @@
-"""From pictures to coloured points, and from those to files."""
+"""From pictures to coloured points, and from those to files. Only `colourize_cloud` needs torch: it loads on use."""
+
+from typing import TYPE_CHECKING
+
+import lazy_loader
 
 from scanpaint.colourize.colours import ColourSource, PointColours
-from scanpaint.colourize.pipeline import colourize_cloud
 
+if TYPE_CHECKING:
+    from scanpaint.colourize.pipeline import colourize_cloud
+
+__getattr__, *_ = lazy_loader.attach(__name__, submod_attrs={"pipeline": ["colourize_cloud"]})
 __all__ = ["ColourSource", "PointColours", "colourize_cloud"]

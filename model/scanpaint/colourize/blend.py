@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
@@ -11,18 +11,39 @@ from scanpaint.camera import Camera
 from scanpaint.camera.projection import Projection
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.blocks import BLOCK
-from scanpaint.cloud.samples import Samples
+from scanpaint.colourize.colours import ColourSource, PointColours
 from scanpaint.colourize.paint import NO_PAINT, Reflectances, is_paint_edge
 from scanpaint.colourize.sheets import GROUND, kind_by_height, sheets_of
-from scanpaint.colourize.visibility import GENERATED, PHOTOGRAPHED, Margins, Sight, sight_of
+from scanpaint.colourize.visibility import GENERATED, PHOTOGRAPHED, Sight, sight_of
 from scanpaint.edits import Edit
 from scanpaint.kernels import INLINED, in_parallel, kernel
 from scanpaint.raster import Raster
 from scanpaint.raster.culling import blocks_in_view
 from scanpaint.raster.zbuffer import project_block
+from scanpaint.scratch import pieces, turns
 
 _FINEST = np.float32(0.03)
 """Metres. Views that are all sharper than this count alike."""
+
+
+class View(NamedTuple):
+    """All that a blend needs of a raster, without its cloud, so that it can come from another process."""
+
+    camera: Camera
+    sight: Sight
+    up: int
+    paint: Reflectances
+
+    @classmethod
+    def generated(cls, raster: Raster, edits: Sequence[Edit]) -> "View":
+        """For a picture that is generated from the raster with these edits."""
+        paint = Reflectances.of(raster.surface.samples, edits) if edits else NO_PAINT
+        return cls(raster.camera, sight_of(raster, GENERATED), _pixel_above(raster.camera), paint)
+
+    @classmethod
+    def photographed(cls, raster: Raster) -> "View":
+        """For a photo of the raster's view, at any size."""
+        return cls(raster.camera, sight_of(raster, PHOTOGRAPHED), 0, NO_PAINT)
 
 
 class Blend:
@@ -30,44 +51,39 @@ class Blend:
 
     def __init__(self, cloud: Cloud, edits: Sequence[Edit] = ()) -> None:
         """`edits` are those that the pictures are generated with."""
-        self.cloud, self._edits = cloud, edits
-        self.paint = Reflectances.of(Samples.of_points(cloud), edits)
-        self._sums = np.zeros((len(cloud), 4), np.float32)  # weighted red, green and blue, and the weight
+        self.cloud, self.paint, self._kind = cloud, Reflectances.of_points(cloud, edits), sheets_of(cloud).kind
+        self._sums = cloud.scratch.zeros((len(cloud), 4), np.float32)  # weighted red, green and blue, and the weight
+        self.last_blocks = np.empty(0, np.int64)
+        """Those that the last view may have changed."""
 
-    def add(self, raster: Raster, picture: np.ndarray, say: float = 1.0) -> None:
-        """`picture` is H×W×3 uint8, generated from the raster."""
-        self._add(raster, picture, GENERATED, say, _pixel_above(raster.camera))
-
-    def add_photo(self, raster: Raster, photo: np.ndarray) -> None:
-        """The photo shows the raster's view, at any size."""
-        self._add(raster, photo, PHOTOGRAPHED, 1.0, 0)
-
-    def _add(self, raster: Raster, picture: np.ndarray, margins: Margins, say: float, up: int) -> None:
-        cloud, camera, sight = self.cloud, raster.camera, sight_of(raster, margins)
-        points, kind, blocks = cloud.points.T, sheets_of(cloud).kind, blocks_in_view(cloud, camera)
+    def add(self, view: View, picture: np.ndarray, say: float = 1.0) -> None:
+        """`picture` is H×W×3 uint8."""
+        cloud, camera = self.cloud, view.camera
         colours = np.require(picture, requirements=["C", "W"]).reshape(-1, 3)
         at_picture_size = replace(camera, lens=camera.lens.resized(*picture.shape[1::-1]))
         cameras = camera.projection(cloud.frame), at_picture_size.projection(cloud.frame)
-        paints = self.paint, Reflectances.of(raster.surface.samples, self._edits) if self._edits else NO_PAINT
-        in_parallel(
-            lambda part: _add(points, kind, blocks[part], *cameras, sight, up, *paints, colours, say, self._sums),
-            len(blocks),
-            64,
-        )
+        shown = *cameras, view.sight, view.up, self.paint, view.paint, colours, say
+
+        def add_blocks(blocks: np.ndarray) -> None:
+            in_parallel(
+                lambda part: _add(cloud.points.T, self._kind, blocks[part], *shown, self._sums), len(blocks), 64
+            )
+
+        self.last_blocks = blocks_in_view(cloud, camera)
+        for blocks in turns(self.last_blocks, BLOCK) if cloud.scratch.folder else [self.last_blocks]:
+            add_blocks(blocks)
 
     @property
     def weight(self) -> np.ndarray:
         return self._sums[:, 3]
 
-    @property
-    def seen(self) -> np.ndarray:
-        return self.weight > 0
-
-    def rgb(self) -> np.ndarray:
-        """(N, 3) uint8; black where no view saw the point."""
-        rgb = np.zeros((len(self.cloud), 3), np.uint8)
-        in_parallel(lambda part: _divide(self._sums[part], rgb[part]), len(rgb), 100_000)
-        return rgb
+    def colours(self, source: ColourSource) -> PointColours:
+        """Points that no view saw are black, and marked as grey."""
+        count, scratch = len(self.cloud), self.cloud.scratch
+        rgb, sources = scratch.zeros((count, 3), np.uint8), scratch.zeros(count, np.uint8)
+        for piece in pieces(count):
+            _divide(self._sums[piece], source.value, rgb[piece], sources[piece])
+        return PointColours(rgb, sources)
 
 
 def pixels_seeing(raster: Raster, points: np.ndarray, height: np.ndarray) -> np.ndarray:
@@ -170,8 +186,9 @@ def _pixels_seeing(points: np.ndarray, kind: np.ndarray, camera: Projection, sig
 
 
 @kernel
-def _divide(sums: np.ndarray, rgb: np.ndarray) -> None:
+def _divide(sums: np.ndarray, source: int, rgb: np.ndarray, sources: np.ndarray) -> None:
     for point in range(len(sums)):
         if sums[point, 3] > 0:
+            sources[point] = source
             for channel in range(3):
                 rgb[point, channel] = min(sums[point, channel] / sums[point, 3] + 0.5, 255)

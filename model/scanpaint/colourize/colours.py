@@ -5,6 +5,8 @@ from enum import IntEnum
 
 import numpy as np
 
+from scanpaint.scratch import pieces
+
 
 class ColourSource(IntEnum):
     GREY = 0
@@ -31,7 +33,10 @@ class PointColours:
             ColourSource.NEIGHBOUR: "from a neighbour",
             ColourSource.GREY: "grey (seen by no view)",
         }
-        counts = {source: np.count_nonzero(self.source == source.value) for source in words}
+        counts = dict.fromkeys(words, 0)
+        for piece in pieces(len(self.source)):
+            for source in words:
+                counts[source] += int(np.count_nonzero(self.source[piece] == source.value))
         return ", ".join(f"{counts[source]:,} {word}" for source, word in words.items() if counts[source])
 
 

@@ -10,11 +10,13 @@ from scanpaint.camera import Camera, Lens
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.blocks import BLOCK
 from scanpaint.cloud.ground_level import on_ground
+from scanpaint.cloud.parts import Part
 from scanpaint.colourize.blend import Blend, weight_at
-from scanpaint.colourize.neighbours import nearest_donors
+from scanpaint.colourize.neighbours import REACH, nearest_donors
 from scanpaint.colourize.sheets import GROUND, SHEET, sheets_of
 from scanpaint.kernels import kernel
 from scanpaint.progress import Progress
+from scanpaint.scratch import every, gathered, turns
 
 LENS = Lens.from_field_of_view(576, 320, 76)
 STREET_HEIGHT = 2.5
@@ -46,9 +48,11 @@ ANYWHERE = (*STREET, Stance(20, 1e-3, 0.8), Stance(45, 3e-4, 0.8), Stance(75, 1e
 def covering_views(cloud: Cloud, blend: Blend, progress: Progress) -> Iterator[tuple[Camera, float]]:
     """Cameras, each with its say. Add each to `blend` before asking for the next."""
     planner, size = Planner(cloud), min(len(cloud), 3_000_000)
+    weights, sampled = every(blend.weight, planner.step), np.arange(0, len(cloud), planner.step)
 
     def weight() -> np.ndarray:
-        weights = blend.weight[:: planner.step]
+        stale = np.flatnonzero(np.isin(sampled // BLOCK, blend.last_blocks, kind="table"))
+        weights[stale] = gathered(blend.weight, sampled[stale])
         progress("Covering the cloud with views", np.count_nonzero(weights) / len(weights))
         return weights
 
@@ -57,8 +61,14 @@ def covering_views(cloud: Cloud, blend: Blend, progress: Progress) -> Iterator[t
     yield from planner.cameras(lambda: weight() < _POOR, ANYWHERE, leave=0.05, worth=max(size / 2000, 200))
     yield from planner.cameras(lambda: weight() == 0, ANYWHERE, leave=0.05, worth=size / 3000)
     for _ in range(2):  # what is coloured meanwhile brings others within reach of a neighbour
-        stranded = nearest_donors(cloud, blend.seen, blend.paint)[:: planner.step] < 0
+        stranded = np.concatenate([_stranded(blend, part, planner.step) for part in cloud.parts(REACH)])
         yield from planner.cameras(lambda mask=stranded: mask & (weight() == 0), ANYWHERE, 0.002, size / 30_000)
+
+
+def _stranded(blend: Blend, part: Part, step: int) -> np.ndarray:
+    """For every `step`th point of the cloud within the part, whether it has no neighbour to borrow from."""
+    donors = nearest_donors(blend.cloud, part, part.take(blend.weight) > 0, blend.paint)
+    return donors[-part.own.start % step :: step] < 0
 
 
 class Planner:
@@ -66,7 +76,8 @@ class Planner:
 
     def __init__(self, cloud: Cloud) -> None:
         self.cloud, self.step, self._count = cloud, len(cloud) // _SAMPLE + 1, 0
-        self._points, self._kind = np.ascontiguousarray(cloud.points[:: self.step]), sheets_of(cloud).kind
+        self._points, self._kind = np.ascontiguousarray(every(cloud.points, self.step)), sheets_of(cloud).kind
+        self._floor = np.where(every(self._kind, self.step) == GROUND, -every(cloud.height, self.step), np.nan)
 
     def cameras(
         self, wanted: Callable[..., np.ndarray], stances: tuple[Stance, ...], leave: float, worth: float
@@ -102,17 +113,17 @@ class Planner:
         rank = min(_POINTS_IN_A_VIEW // (thinning * self.step), len(gaps) // 3)
         reach = float(np.clip(np.partition(gaps, rank)[rank], _NEAREST, _FARTHEST))
         near = needy[gaps <= 1.5 * reach]
-        probes = near[:: len(near) // _PROBES + 1] * self.step
+        probes = near[:: len(near) // _PROBES + 1]
 
         self._count += 1
-        turns = 2 * np.pi * (np.arange(_AZIMUTHS) + self._count * _GOLDEN) / _AZIMUTHS
-        around = np.column_stack([np.sin(turns), np.cos(turns), np.zeros(_AZIMUTHS)])
+        angles = 2 * np.pi * (np.arange(_AZIMUTHS) + self._count * _GOLDEN) / _AZIMUTHS
+        around = np.column_stack([np.sin(angles), np.cos(angles), np.zeros(_AZIMUTHS)])
         eyes, aims = np.concatenate([self._stand(target, around, reach, stance) for stance in stances], axis=1)
         corner, cell = target - 1.6 * reach, 3.2 * reach / _GRID
-        opacity = _opacity(self.cloud.points.T, self._kind, self.cloud.block_bounds, corner, cell)
-        places = self.cloud.points[probes]
-        floor = np.where(self._kind[probes] == GROUND, -self.cloud.height[probes], np.nan)
-        scores = _shares_seen(opacity, corner, cell, eyes, aims, places, floor)
+        opacity, bounds = np.zeros((_GRID,) * 3, np.float32), self.cloud.block_bounds
+        for blocks in turns(_blocks_within(bounds, corner, corner + _GRID * cell), BLOCK):
+            _add_opacity(self.cloud.points.T, self._kind, blocks, corner, cell, opacity)
+        scores = _shares_seen(opacity, corner, cell, eyes, aims, self._points[probes], self._floor[probes])
         best = (scores * np.repeat(liking, _AZIMUTHS)).argmax()
         east, north, up = aims[best]
         yaw, pitch = math.degrees(math.atan2(east, north)), math.degrees(math.asin(up))
@@ -132,17 +143,20 @@ class Planner:
         return np.stack([eyes, aims / np.linalg.norm(aims, axis=1, keepdims=True)])
 
 
+def _blocks_within(bounds: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    blocks = np.flatnonzero((bounds[:, 1, 0] > low[0]) & (bounds[:, 0, 0] < high[0]))
+    return blocks[((bounds[blocks, 1] > low) & (bounds[blocks, 0] < high)).all(axis=1)]
+
+
 @kernel
-def _opacity(points: np.ndarray, kind: np.ndarray, bounds: np.ndarray, corner: np.ndarray, cell: float) -> np.ndarray:
+def _add_opacity(
+    points: np.ndarray, kind: np.ndarray, blocks: np.ndarray, corner: np.ndarray, cell: float, opacity: np.ndarray
+) -> None:
     """Roughly how much of a ray each cell of a cube stops. The ground is left out."""
-    opacity, far = np.zeros((_GRID, _GRID, _GRID), np.float32), corner + _GRID * cell
     step = 5 + 2 * int(4 * cell)
     loose = step * max(0.04 / cell, 0.06) ** 2
-    for block in range(len(bounds)):
-        overlaps = True
-        for axis in range(3):
-            overlaps &= bounds[block, 1, axis] > corner[axis] and bounds[block, 0, axis] < far[axis]
-        for n in range(block * BLOCK, min((block + 1) * BLOCK, len(kind)) if overlaps else 0, step):
+    for block in blocks:
+        for n in range(block * BLOCK, min((block + 1) * BLOCK, len(kind)), step):
             if kind[n] != GROUND:
                 i, j, k = (
                     (points[0, n] - corner[0]) / cell,
@@ -151,7 +165,6 @@ def _opacity(points: np.ndarray, kind: np.ndarray, bounds: np.ndarray, corner: n
                 )
                 if min(i, j, k) >= 0 and max(i, j, k) < _GRID:
                     opacity[int(i), int(j), int(k)] += 0.7 if kind[n] == SHEET else loose
-    return opacity
 
 
 _ACROSS, _UP = LENS.cx / LENS.fx, LENS.cy / LENS.fy

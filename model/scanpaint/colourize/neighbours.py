@@ -3,6 +3,7 @@
 import numpy as np
 
 from scanpaint.cloud import Cloud
+from scanpaint.cloud.parts import Part
 from scanpaint.colourize.cells import adjacent_cells, cell_starts
 from scanpaint.colourize.paint import Reflectances, is_paint_edge
 from scanpaint.colourize.sheets import GROUND, SHEET, Sheets, outside, sheets_of
@@ -14,11 +15,17 @@ _FROM_OWN_CELL, _FROM_OTHERS = 96, 16
 """The most donors that are tried from a voxel."""
 
 
-def nearest_donors(cloud: Cloud, coloured: np.ndarray, paint: Reflectances) -> np.ndarray:
-    """For each point that is not coloured, one that is and that it may borrow from; otherwise -1."""
-    points, sheets, starts = cloud.points.T, sheets_of(cloud), cell_starts(cloud.points.T)
+def nearest_donors(cloud: Cloud, part: Part, coloured: np.ndarray, paint: Reflectances) -> np.ndarray:
+    """For each of a part's own points that is not coloured, one that is and that it may borrow from; otherwise -1.
+
+    `coloured` and the result count as `part.take` does.
+    """
+    slabs, slab_of, kind = sheets_of(cloud)
+    sheets, paint = Sheets(slabs, part.take(slab_of), part.take(kind)), Reflectances(*map(part.take, paint))
+    points, starts = part.points, cell_starts(part.points)
     donors, donor_starts, needy = _draw_donors(coloured, starts)
-    adjacent, found = adjacent_cells(points, starts, needy), np.full(len(cloud), -1, np.int32)
+    needy = needy[starts[needy] < len(part)]
+    adjacent, found = adjacent_cells(points, starts, needy), np.full(len(part), -1, np.int32)
     in_parallel(
         lambda part: _match(points, coloured, starts, adjacent[part], donors, donor_starts, sheets, *paint, found),
         len(needy),

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
+from scanpaint.cloud import Cloud
 from scanpaint.cloud.samples import Samples
 from scanpaint.edits import Edit, apply_edits
 from scanpaint.kernels import INLINED
+from scanpaint.scratch import pieces
 
 _STEP = 0.35
 
@@ -22,6 +24,13 @@ class Reflectances(NamedTuple):
     @classmethod
     def of(cls, samples: Samples, edits: Sequence[Edit]) -> "Reflectances":
         return cls(samples.reflectance, apply_edits(edits, samples) if edits else samples.reflectance)
+
+    @classmethod
+    def of_points(cls, cloud: Cloud, edits: Sequence[Edit]) -> "Reflectances":
+        painted = cloud.scratch.zeros(len(cloud), np.float32) if edits else cloud.reflectance
+        for piece in pieces(len(cloud)) if edits else ():
+            painted[piece] = apply_edits(edits, Samples.of_points(cloud, piece))
+        return cls(cloud.reflectance, painted)
 
 
 NO_PAINT = Reflectances(np.empty(0, np.float32), np.empty(0, np.float32))

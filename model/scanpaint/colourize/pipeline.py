@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,11 +10,12 @@ from scanpaint.camera import Camera
 from scanpaint.camera.photos import has_photo, read_photo
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.samples import Samples
-from scanpaint.colourize.blend import Blend
+from scanpaint.cluster import Mapper
+from scanpaint.colourize.blend import Blend, View
 from scanpaint.colourize.colours import ColourSource, PointColours, grey_of
 from scanpaint.colourize.coverage import covering_views
 from scanpaint.colourize.matching import match_to_photos
-from scanpaint.colourize.neighbours import nearest_donors
+from scanpaint.colourize.neighbours import REACH, nearest_donors
 from scanpaint.colourize.paint import Reflectances
 from scanpaint.edits import Edit
 from scanpaint.edits.coverage import coverage
@@ -21,8 +23,10 @@ from scanpaint.errors import ScanpaintError
 from scanpaint.generator import Generator
 from scanpaint.months import DEFAULT, parse_month
 from scanpaint.progress import Progress, silent
-from scanpaint.raster import rasterize
-from scanpaint.raster.views import names_of, rasters_of
+from scanpaint.raster import Raster
+from scanpaint.raster.extract import raster_within_memory
+from scanpaint.raster.views import from_each_view, names_of
+from scanpaint.scratch import pieces
 
 _FOCAL, _NARROWEST, _MOST_PIXELS = 640, 512, 2_000_000
 """Pixels. The generator learned at about this focal length, and a finer picture would only show the gaps in a scan."""
@@ -38,33 +42,47 @@ def colourize_cloud(
     *,
     from_photos: bool = False,
     add_viewpoints: bool = False,
+    mapper: Mapper | None = None,
     progress: Progress = silent,
 ) -> PointColours:
     """A colour for every point.
 
     With no cameras, or with `add_viewpoints` or `from_photos`, views are added until the cloud is covered.
     `from_photos` colours what the cameras' photos see, and matches generated colour to them elsewhere.
+    `mapper` generates the cameras' views. They are blended here, in order, so it does not change the result.
     """
     month, notices = parse_month(month), list[str]()
     if from_photos:
         _check_photos(cameras, notices.append)
+    cloud.work_out(progress)
     _check_edits(cloud, edits, notices.append)
     generated, photos = Blend(cloud, edits), Blend(cloud) if from_photos else None
-    working = [_at_working_size(camera) for camera in cameras]
-    for raster in rasters_of(cloud, working, generator.device, notices.append, progress):
-        generated.add(raster, generator.render(raster, month, edits))
-        if photos and has_photo(raster.camera):
-            photos.add_photo(raster, read_photo(raster.camera, _PHOTO_PIXELS))
+    working, show = [at_working_size(camera) for camera in cameras], partial(_show, generator, month, edits)
+    views = from_each_view(
+        partial(show, from_photos), cloud, working, generator.device, notices.append, progress, mapper
+    )
+    for view, picture, of_photo in views:
+        generated.add(view, picture)
+        if photos and of_photo and has_photo(view.camera):
+            photos.add(of_photo, read_photo(view.camera, _PHOTO_PIXELS))
     if from_photos or add_viewpoints or not cameras:
         for camera, say in covering_views(cloud, generated, progress):
-            raster = rasterize(cloud, camera, generator.device)
-            generated.add(raster, generator.render(raster, month, edits), say)
+            view, picture, _ = show(False, raster_within_memory(cloud, camera, generator.device))
+            generated.add(view, picture, say)
     progress("Colouring hidden points", 0)
-    colours = PointColours(generated.rgb(), generated.seen * np.uint8(ColourSource.GENERATED), tuple(notices))
+    colours = generated.colours(ColourSource.GENERATED)
     if photos:
-        colours = _with_photos(cloud, colours, photos)
-    _colour_the_rest(cloud, colours, generated.paint)
-    return colours
+        _lay_photos_over(cloud, colours, photos.colours(ColourSource.PHOTO))
+    _colour_the_rest(cloud, colours, generated.paint, progress)
+    return replace(colours, notices=tuple(notices))
+
+
+def _show(
+    generator: Generator, month: float, edits: Sequence[Edit], for_photo: bool, raster: Raster
+) -> tuple[View, np.ndarray, View | None]:
+    """A view with its generated picture, and the same view for its photo."""
+    picture = generator.render(raster, month, edits)
+    return View.generated(raster, edits), picture, View.photographed(raster) if for_photo else None
 
 
 def _check_photos(cameras: Sequence[Camera], notify: Callable[[str], object]) -> None:
@@ -80,8 +98,10 @@ def _check_photos(cameras: Sequence[Camera], notify: Callable[[str], object]) ->
 
 def _check_edits(cloud: Cloud, edits: Sequence[Edit], notify: Callable[[str], object]) -> None:
     """A GIS can save longitude and latitude with no CRS, or a z of 0 for a line that had none."""
-    samples = Samples.of_points(cloud)
-    astray = [number for number, edit in enumerate(edits, 1) if not (edit.hidden or len(coverage(edit, samples)[0]))]
+    astray = [number for number, edit in enumerate(edits, 1) if not edit.hidden]
+    for piece in pieces(len(cloud)) if astray else ():
+        samples = Samples.of_points(cloud, piece)
+        astray = [number for number in astray if not len(coverage(edits[number - 1], samples)[0])]
     if astray:
         notify(
             f"{len(astray)} of {len(edits)} edits touch no point, the first being number {astray[0]}: "
@@ -89,23 +109,28 @@ def _check_edits(cloud: Cloud, edits: Sequence[Edit], notify: Callable[[str], ob
         )
 
 
-def _at_working_size(camera: Camera) -> Camera:
+def at_working_size(camera: Camera) -> Camera:
+    """With the picture size that its colours are generated at."""
     lens = camera.lens
     width = min(max(round(lens.width * _FOCAL / lens.fx), _NARROWEST), lens.width)
     return replace(camera, lens=lens.resized(width).within(_MOST_PIXELS))
 
 
-def _with_photos(cloud: Cloud, generated: PointColours, photos: Blend) -> PointColours:
-    seen, photographed = photos.seen, photos.rgb()
-    matched = match_to_photos(cloud, generated.rgb, photographed, seen & (generated.source != ColourSource.GREY))
-    source = np.where(seen, np.uint8(ColourSource.PHOTO), generated.source)
-    return replace(generated, rgb=np.where(seen[:, None], photographed, matched), source=source)
+def _lay_photos_over(cloud: Cloud, colours: PointColours, photos: PointColours) -> None:
+    match_to_photos(cloud, colours, photos)
+    for piece in pieces(len(cloud)):
+        seen = np.flatnonzero(photos.source[piece]) + piece.start
+        colours.rgb[seen], colours.source[seen] = photos.rgb[seen], ColourSource.PHOTO
 
 
-def _colour_the_rest(cloud: Cloud, colours: PointColours, paint: Reflectances) -> None:
+def _colour_the_rest(cloud: Cloud, colours: PointColours, paint: Reflectances, progress: Progress) -> None:
     """From a neighbour where there is one, and otherwise from reflectance."""
-    donors = nearest_donors(cloud, colours.source != ColourSource.GREY.value, paint)
-    takers = np.flatnonzero(donors >= 0)
-    colours.rgb[takers], colours.source[takers] = colours.rgb.take(donors[takers], axis=0), ColourSource.NEIGHBOUR
-    grey = np.flatnonzero(colours.source == ColourSource.GREY.value)
-    colours.rgb[grey] = grey_of(paint.painted[grey])
+    for part in cloud.parts(REACH):
+        progress("Colouring hidden points", part.own.start / len(cloud))
+        around, rgb, source = part.take(colours.source), colours.rgb[part.own], colours.source[part.own]
+        is_seen = (around == ColourSource.GENERATED.value) | (around == ColourSource.PHOTO.value)
+        donors = nearest_donors(cloud, part, is_seen, paint)
+        takers = np.flatnonzero(donors >= 0)
+        rgb[takers], source[takers] = part.take(colours.rgb).take(donors[takers], axis=0), ColourSource.NEIGHBOUR
+        grey = np.flatnonzero(source == ColourSource.GREY.value)
+        rgb[grey] = grey_of(paint.painted[part.own][grey])

@@ -5,13 +5,13 @@ thickness can, from any angle and through the gaps between the wall's points.
 """
 
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from scanpaint.cloud import Cloud
 from scanpaint.colourize.cells import adjacent_cells, cell_starts
 from scanpaint.kernels import in_parallel, kernel
+from scanpaint.scratch import gathered
 
 GROUND, SHEET, LOOSE = range(3)
 """The kinds of point. Loose ones are foliage, poles, vehicles and whatever else is neither ground nor flat."""
@@ -23,6 +23,8 @@ _PER_CELL, _FEWEST, _SAMPLE, _TRIALS = 3, 14, 64, 48
 _CORE, _CLEARING, _THICKEST = 4, 4, 14
 """Centimetres from a plane: its core, the nearly empty layer that must end it on each side, and the latest start."""
 _CELLS_IN_A_ROW = 256
+_SPREAD = 3.2
+"""Metres that a sheet can be extended by."""
 _RIM = 0.02
 """Metres inside each face of a slab that its sheet leaves empty."""
 _FOOT = 0.08
@@ -36,13 +38,26 @@ class Sheets(NamedTuple):
     kind: np.ndarray
 
 
-_found = WeakKeyDictionary[Cloud, Sheets]()
-
-
 def sheets_of(cloud: Cloud) -> Sheets:
-    if cloud not in _found:
-        _found[cloud] = _find_all(cloud.points.T, cloud.height)
-    return _found[cloud]
+    if cloud.whole is not None and "sheets" not in cloud.found:
+        slabs, slab_of, kind = sheets_of(cloud.whole)
+        cloud.found["sheets"] = Sheets(slabs, gathered(slab_of, cloud.order), gathered(kind, cloud.order))
+    if "sheets" not in cloud.found:
+        cloud.found["sheets"] = _find_in_parts(cloud)
+    return cloud.found["sheets"]
+
+
+def _find_in_parts(cloud: Cloud) -> Sheets:
+    slab_of, kind = cloud.scratch.zeros(len(cloud), np.int32), cloud.scratch.zeros(len(cloud), np.uint8)
+    height, slabs, count = cloud.height, [], 0
+    for part in cloud.parts(_SPREAD):
+        found = _find_all(part.points, part.take(height))
+        used = np.flatnonzero(found.slabs["spacing"])
+        numbers = np.full(len(found.slabs) + 1, -1, np.int32)  # the last is for no slab
+        numbers[used] = np.arange(count, count := count + len(used))
+        slab_of[part.own], kind[part.own] = numbers[found.slab_of[: len(part)]], found.kind[: len(part)]
+        slabs.append(found.slabs[used])
+    return Sheets(np.concatenate(slabs), slab_of, kind)
 
 
 def _find_all(points: np.ndarray, height: np.ndarray) -> Sheets:
@@ -71,10 +86,18 @@ def outside(slab: np.void, x: float, y: float, z: float) -> float:
 
 
 @kernel
+def _fullest(starts: np.ndarray) -> int:
+    most = 0
+    for cell in range(len(starts) - 1):  # np.diff takes seconds to compile
+        most = max(most, starts[cell + 1] - starts[cell])
+    return most
+
+
+@kernel
 def _search_cells(
     points: np.ndarray, height: np.ndarray, starts: np.ndarray, rows: np.ndarray, sheets: Sheets, held: np.ndarray
 ) -> None:
-    free, sample = np.empty(np.diff(starts).max(), np.int64), np.empty((3, _SAMPLE), np.float32)
+    free, sample = np.empty(_fullest(starts), np.int64), np.empty((3, _SAMPLE), np.float32)
     for row in rows:
         # Each cell first tries the last normal found. Starting afresh with each row keeps the result the same on
         # any number of threads.
@@ -111,7 +134,7 @@ def _extend_sheets(
     offered: np.ndarray,
     held: np.ndarray,
 ) -> None:
-    free = np.empty(np.diff(starts).max(), np.int64)
+    free = np.empty(_fullest(starts), np.int64)
     for cells in adjacent:
         own, count = cells[0], -1
         for cell in cells[1:]:

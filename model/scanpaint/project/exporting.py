@@ -1,18 +1,26 @@
 """From a project to coloured files. The window and `scanpaint colourize` both export through here."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from scanpaint import colourize
 from scanpaint.camera import Camera
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.read import cloud_files
-from scanpaint.colourize import PointColours, colourize_cloud
+from scanpaint.cluster import Mapper, workplace
+from scanpaint.colourize import PointColours
 from scanpaint.colourize.export import check_target, export_cloud
-from scanpaint.generator import Generator, load_generator
 from scanpaint.progress import Progress, silent
-from scanpaint.project.opening import open_project
+from scanpaint.project.opening import cameras_of, cloud_of
 from scanpaint.project.project import Project
+
+if TYPE_CHECKING:
+    from scanpaint.generator import Generator
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,20 +32,49 @@ class Exported:
 
 
 def export_project(
-    project: Project, target: Path | str, *, device: str | None = None, progress: Progress = silent
+    project: Project,
+    target: Path | str,
+    *,
+    device: str | None = None,
+    scheduler: str | None = None,
+    scratch_folder: Path | None = None,
+    progress: Progress = silent,
 ) -> Exported:
-    check_target(cloud_files(project.clouds), Path(target))
-    generator, notices = load_generator(project.model, device), list[str]()
-    cloud, cameras = open_project(project, notices.append, progress)
-    colours = colour_project(project, cloud, cameras, generator, progress)
-    paths = write_project_cloud(project, cloud, colours, generator, target, progress)
+    """A scene that is too large for memory goes through scratch files, by default beside the target."""
+    outputs = check_target(cloud_files(project.clouds), Path(target))
+    with workplace(scratch_folder or outputs[0].parent, scheduler) as (scratch, mapper), ThreadPoolExecutor(1) as pool:
+        loading, notices = pool.submit(_load_generator, project.model, device), list[str]()
+
+        def reading(step: str, done: float) -> None:
+            if loading.done():
+                loading.result()  # a wrong model or device need not wait for a large cloud
+            progress(step, done)
+
+        cloud = cloud_of(project, notices.append, reading, scratch)
+        generator = loading.result()  # before scipy is used, which may look into a half imported torch
+        cloud.work_out(progress)
+        cameras = cameras_of(project, cloud, notices.append)
+        colours = colour_project(project, cloud, cameras, generator, progress, mapper)
+        paths = write_project_cloud(project, cloud, colours, generator, target, progress)
     return Exported(paths, colours, (*notices, *colours.notices))
 
 
+def _load_generator(model: str, device: str | None) -> Generator:
+    """torch takes seconds to import, which pass while the cloud is read."""
+    from scanpaint.generator import load_generator
+
+    return load_generator(model, device)
+
+
 def colour_project(
-    project: Project, cloud: Cloud, cameras: Sequence[Camera], generator: Generator, progress: Progress = silent
+    project: Project,
+    cloud: Cloud,
+    cameras: Sequence[Camera],
+    generator: Generator,
+    progress: Progress = silent,
+    mapper: Mapper | None = None,
 ) -> PointColours:
-    return colourize_cloud(
+    return colourize.colourize_cloud(
         cloud,
         cameras,
         generator,
@@ -45,6 +82,7 @@ def colour_project(
         project.edits,
         from_photos=project.from_photos,
         add_viewpoints=project.add_viewpoints,
+        mapper=mapper,
         progress=progress,
     )
 

@@ -7,13 +7,23 @@ from scanpaint.camera.read import load_cameras
 from scanpaint.cloud import Cloud, read_cloud
 from scanpaint.progress import Progress, silent
 from scanpaint.project.project import Project
+from scanpaint.scratch import IN_MEMORY, Scratch
 
 
 def open_project(
-    project: Project, notify: Callable[[str], object], progress: Progress = silent
+    project: Project, notify: Callable[[str], object], progress: Progress = silent, scratch: Scratch = IN_MEMORY
 ) -> tuple[Cloud, list[Camera]]:
-    """The cameras are those of its poses, if it has any."""
-    cloud = read_cloud(project.clouds, project.cloud_options, progress=progress)
+    cloud = cloud_of(project, notify, progress, scratch)
+    return cloud, cameras_of(project, cloud, notify)
+
+
+def cloud_of(project: Project, notify: Callable[[str], object], progress: Progress, scratch: Scratch) -> Cloud:
+    cloud = read_cloud(project.clouds, project.cloud_options, scratch=scratch, progress=progress)
     for notice in cloud.notices:
         notify(notice)
-    return cloud, load_cameras(project.poses, cloud, project.pose_options, notify=notify) if project.poses else []
+    return cloud
+
+
+def cameras_of(project: Project, cloud: Cloud, notify: Callable[[str], object]) -> list[Camera]:
+    """Those of its poses, if it has any."""
+    return load_cameras(project.poses, cloud, project.pose_options, notify=notify) if project.poses else []

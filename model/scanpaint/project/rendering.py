@@ -39,16 +39,17 @@ def render_project(
     progress: Progress = silent,
 ) -> list[Path]:
     """A project with no clouds takes each camera's own. `inputs` adds the images of `input_images`."""
-    written: dict[str, Path] = {}
+    written, taken = [], set[str]()
     for raster in _rasters(project, generator.device, notify, progress):
         make_folder(folder)
-        path = _free_path(folder, raster.camera, written)
+        path = folder / f"{free_stem(raster.camera.name, taken)}.png"
+        _check_is_no_photo(path, raster.camera)
         picture = generator.render(raster, project.month, project.edits)
         write_png(path, picture, generator.provenance(project.month))
         for kind, image in input_images(raster, project.edits).items() if inputs else ():
             write_png(path.with_suffix(f".{kind}.png"), image)
-        written[path.name.lower()] = path
-    return list(written.values())
+        written.append(path)
+    return written
 
 
 def input_images(raster: Raster, edits: Sequence[Edit] = ()) -> dict[str, np.ndarray]:
@@ -92,15 +93,19 @@ def _rasters_of_own_clouds(
         raise unseen[0]
 
 
-def _free_path(folder: Path, camera: Camera, written: dict[str, Path]) -> Path:
-    """Views that share a name, such as left/1.jpg and right/1.jpg, are numbered."""
-    stem = re.sub(r'[\x00-\x1f\\/:*?"<>|]', "_", camera.name)[:200] or "view"
-    names = (f"{stem}.png" if number == 1 else f"{stem}-{number}.png" for number in count(1))
-    path = folder / next(name for name in names if name.lower() not in written)
+def free_stem(name: str, taken: set[str]) -> str:
+    """For a view's files; it is added to `taken`. Views that share a name, such as left/1 and right/1, are numbered."""
+    safe = re.sub(r'[\x00-\x1f\\/:*?"<>|]|^\.$', "_", name)[:200] or "view"
+    stems = (safe if number == 1 else f"{safe}-{number}" for number in count(1))
+    stem = next(stem for stem in stems if stem.lower() not in taken)
+    taken.add(stem.lower())
+    return stem
+
+
+def _check_is_no_photo(path: Path, camera: Camera) -> None:
     if camera.photo and camera.photo.resolve() == path.resolve():
         with suppress(FileNotFoundError, Image.UnidentifiedImageError), Image.open(path) as photo:
             if "scanpaint" not in photo.info:
                 raise ScanpaintError(
                     f"{path}: this is the view's photo, which is never overwritten; give another folder"
                 )
-    return path

@@ -1,6 +1,8 @@
 """Going through a list of cameras."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -8,12 +10,19 @@ import torch
 from scanpaint.camera import Camera
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.ground_level import on_ground
+from scanpaint.cluster import Mapper, map_in_threads
 from scanpaint.errors import ScanpaintError
+from scanpaint.kernels import THREADS
 from scanpaint.progress import Progress, silent
-from scanpaint.raster.raster import Raster, rasterize
+from scanpaint.raster.extract import raster_within_memory
+from scanpaint.raster.raster import Raster
+
+Made = TypeVar("Made")
 
 MAX_RENDERED = 36_000_000
 """Pixels. Generating a picture takes a few hundred bytes for each."""
+_PIXELS_AT_ONCE = 1_000_000
+"""In all the views that this process works on together."""
 
 
 def rasters_of(
@@ -23,25 +32,47 @@ def rasters_of(
     notify: Callable[[str], object],
     progress: Progress = silent,
 ) -> Iterator[Raster]:
-    """Cameras that see no points are skipped, with a notice. It is an error if all are."""
+    return from_each_view(lambda raster: raster, cloud, cameras, device, notify, progress)
+
+
+def from_each_view(
+    make: Callable[[Raster], Made],
+    cloud: Cloud,
+    cameras: Sequence[Camera],
+    device: torch.device,
+    notify: Callable[[str], object],
+    progress: Progress = silent,
+    mapper: Mapper | None = None,
+    made_before: int = 0,
+) -> Iterator[Made]:
+    """Cameras that see no points are skipped, with a notice. It is an error if all are, and none was `made_before`."""
     for camera in cameras:
         if camera.lens.width * camera.lens.height > MAX_RENDERED:
             raise ScanpaintError(
                 f"{camera.name}: a picture of {camera.lens.width}×{camera.lens.height} pixels is over the limit of "
                 f"{MAX_RENDERED // 1_000_000} megapixels for rendering. Give a smaller --picture-width"
             )
-    blind = []
-    for number, camera in enumerate(cameras):
-        progress("Generating views", number / len(cameras))
-        raster = rasterize(cloud, camera, device)
-        if raster.is_empty:
+    if not cameras:
+        return
+    cloud.work_out(progress)
+    largest = max(camera.lens.width * camera.lens.height for camera in cameras)
+    mapper = mapper or partial(map_in_threads, max(min(THREADS, _PIXELS_AT_ONCE // largest), 1))
+    blind, results = [], mapper(partial(_from_view, make, cloud, device), cameras)
+    for number, camera in enumerate(cameras, made_before):
+        progress("Generating views", number / (made_before + len(cameras)))
+        if (made := next(results)) is None:
             blind.append(camera)
         else:
-            yield raster
-    if blind and len(blind) == len(cameras):
+            yield made
+    if blind and len(blind) == made_before + len(cameras):
         raise ScanpaintError(f"No camera sees any point of {cloud.name}. {why_blind(cloud, blind[0])}")
     if blind:
-        notify(f"Skipped {len(blind)} of {len(cameras)} cameras that see no points: {names_of(blind)}")
+        notify(f"Skipped {len(blind)} of {made_before + len(cameras)} cameras that see no points: {names_of(blind)}")
+
+
+def _from_view(make: Callable[[Raster], Made], cloud: Cloud, device: torch.device, camera: Camera) -> Made | None:
+    raster = raster_within_memory(cloud, camera, device)
+    return None if raster.is_empty else make(raster)
 
 
 def names_of(cameras: Sequence[Camera]) -> str:

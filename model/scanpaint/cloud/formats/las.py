@@ -5,20 +5,23 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import laspy
+import lazrs
 import numpy as np
 
 from scanpaint.cloud.formats.damage import damage_to
 from scanpaint.cloud.formats.las_crs import crs_and_units
-from scanpaint.cloud.formats.las_layout import Layout, read_layout, room_for_points
+from scanpaint.cloud.formats.las_layout import LASZIP, Layout, read_layout, room_for_points
 from scanpaint.cloud.formats.laz import checked_backend
 from scanpaint.cloud.formats.scan import Chunk, Coordinates, Scan
 from scanpaint.cloud.options import CloudOptions
 
 CHUNK_BYTES = 2 << 20
 """Small enough to stay in the processor's cache."""
+_RUN, _USUAL_LAZ_CHUNK = 500, 50_000
 
 
-def read(path: Path, options: CloudOptions) -> Scan:
+def read(path: Path, options: CloudOptions, share: float = 1) -> Scan:
+    """With a `share` below 1, only about that many of the points, from all over the file."""
     with path.open("rb") as file:
         layout = read_layout(file)
         header = _reader(file, layout).header
@@ -26,9 +29,11 @@ def read(path: Path, options: CloudOptions) -> Scan:
     no_data = {entry.format_name(): entry.no_data for entry in described if 0 < entry.data_type <= 10}
     names = tuple(name for name in header.point_format.dimension_names if name not in ("X", "Y", "Z"))
 
+    runs = _runs(layout, share) if share < 1 and layout.count else None
+
     def chunks() -> Iterator[Chunk]:
         with path.open("rb") as file:
-            for points in point_records(file, layout):
+            for points in _records_in(file, layout, runs) if runs else point_records(file, layout):
                 yield Chunk(coordinates_of(points), _Fields(points, names, no_data))
 
     notices = []
@@ -40,7 +45,8 @@ def read(path: Path, options: CloudOptions) -> Scan:
         for dimension in header.point_format.extra_dimensions
         if "dB" in dimension.description or (dimension.name.lower() == "amplitude" and dimension.is_scaled)
     )
-    return Scan(layout.count, names, chunks, *crs_and_units(layout), in_decibels, tuple(notices))
+    count = sum(map(len, runs)) if runs else layout.count
+    return Scan(count, names, chunks, *crs_and_units(layout), in_decibels, tuple(notices))
 
 
 def point_records(file: BinaryIO, layout: Layout, to_compress: bool = False) -> Iterator[laspy.ScaleAwarePointRecord]:
@@ -51,6 +57,28 @@ def point_records(file: BinaryIO, layout: Layout, to_compress: bool = False) -> 
         with damage_to("points"):
             points = reader.read_points(size)
         yield points
+
+
+def _runs(layout: Layout, share: float) -> list[range]:
+    """Evenly spread. In LAZ they are whole chunks, because a chunk can only be read from its start."""
+    laszip = layout.find(LASZIP) if layout.is_compressed else None
+    length = min(lazrs.LazVlr(laszip.data).chunk_size(), _USUAL_LAZ_CHUNK) if laszip else _RUN
+    starts = range(0, layout.count, max(length, 1))
+    number = round(len(starts) * share) or 1
+    chosen = (starts[int((n + 0.5) * len(starts) / number)] for n in range(number))
+    return [range(start, min(start + length, layout.count)) for start in chosen]
+
+
+def _records_in(file: BinaryIO, layout: Layout, runs: list[range]) -> Iterator[laspy.ScaleAwarePointRecord]:
+    reader, at_once = _reader(file, layout), CHUNK_BYTES // 32 // len(runs[0]) + 1
+    for first in range(0, len(runs), at_once):
+        arrays = []
+        for run in runs[first : first + at_once]:
+            with damage_to("points"):
+                reader.seek(run.start)
+                arrays.append((points := reader.read_points(len(run))).memoryview())
+        array = np.frombuffer(b"".join(arrays), points.array.dtype)
+        yield laspy.ScaleAwarePointRecord(array, points.point_format, points.scales, points.offsets)
 
 
 def coordinates_of(points: laspy.ScaleAwarePointRecord) -> Coordinates:

@@ -8,15 +8,18 @@ from typing import TypeVar
 
 import numpy as np
 
+from scanpaint import scratch
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.cloud import Tile
 from scanpaint.cloud.formats.scan import Coordinates
-from scanpaint.cloud.samples import Samples
+from scanpaint.cloud.sorting import Dealer
 from scanpaint.colourize.colours import ColourSource, PointColours, grey_of
-from scanpaint.edits import Box, Edit, apply_edits
-from scanpaint.kernels import in_parallel, kernel
+from scanpaint.colourize.paint import Reflectances
+from scanpaint.edits import Box, Edit
+from scanpaint.kernels import kernel
 from scanpaint.progress import Progress
 from scanpaint.provenance import Provenance
+from scanpaint.scratch import every, pieces, trim, turns
 
 Points = TypeVar("Points")
 
@@ -32,26 +35,24 @@ class Paint:
 
     @classmethod
     def of(cls, cloud: Cloud, colours: PointColours, edits: Sequence[Edit], replace_intensity: bool) -> Paint:
-        painted = apply_edits(edits, Samples.of_points(cloud)) if edits else cloud.reflectance
-        values = np.zeros(cloud.source_count, _PAINT)
-        if len(cloud) < cloud.source_count:
-            undrawn = np.ones(cloud.source_count, bool)
-            undrawn[cloud.order] = False
-            reflectance = np.interp(cloud.source.undrawn_intensity, *_response(cloud))
-            values["rgb"][undrawn], values["painted_reflectance"][undrawn] = grey_of(reflectance), reflectance
-            values["colour_source"][undrawn] = ColourSource.GREY
-        arrays = cloud.order, colours.rgb, colours.source, painted
-        in_parallel(lambda part: _scatter(*(array[part] for array in arrays), values), len(cloud), 100_000)
+        painted, response = Reflectances.of_points(cloud, edits).painted, _response(cloud)
+        values, undrawn = cloud.scratch.zeros(cloud.source_count, _PAINT), cloud.source.undrawn
+        done = 0
+        for places in turns(undrawn):
+            reflectance = np.interp(cloud.source.undrawn_intensity[done : (done := done + len(places))], *response)
+            sources = np.full(len(places), ColourSource.GREY, np.uint8)
+            _scatter(places, grey_of(reflectance), sources, reflectance.astype(np.float32), values)
+        order, *arrays = _nearly_in_source_order(cloud, colours.rgb, colours.source, painted)
+        for piece in pieces(len(cloud)):
+            _scatter(order[piece], *(array[piece] for array in arrays), values)
         if not replace_intensity:
             return cls(values, None)
-        if cloud.source.dimension != "intensity" or cloud.intensity.dtype.kind != "u":
-            return cls(values, values["painted_reflectance"] * 65535)  # there is no measured scale to keep to
-        measured, reflectance = _response(cloud)
-        reflectance, first = np.unique(reflectance, return_index=True)
-        # Paint can be brighter than anything that was measured.
-        white = measured[first[-1]] / max(reflectance[-1], 1e-6)
-        changed, intensity = painted != cloud.reflectance, np.full(cloud.source_count, np.nan, np.float32)
-        intensity[cloud.order[changed]] = np.interp(painted[changed], [*reflectance, 1], [*measured[first], white])
+        intensity = cloud.scratch.zeros(cloud.source_count, np.float32)
+        has_scale = cloud.source.dimension == "intensity" and cloud.intensity.dtype.kind == "u"
+        for piece in pieces(cloud.source_count):
+            intensity[piece] = np.nan if has_scale else values["painted_reflectance"][piece] * 65535
+        if has_scale:
+            _keep_to_scale(cloud, painted, response, intensity)
         return cls(values, intensity)
 
     def __getitem__(self, chosen: slice | np.ndarray) -> Paint:
@@ -92,14 +93,41 @@ class TileExport:
                 kept = ((position >= np.min(self.box, axis=0)) & (position <= np.max(self.box, axis=0))).all(axis=1)
             yield points, kept, self.paint[start : start + len(xyz)][kept]
             start += len(xyz)
+            trim()
         self.progress(f"Writing {self.name}", 1)
 
 
 def _response(cloud: Cloud) -> tuple[np.ndarray, np.ndarray]:
     """Rising intensities, and the reflectance that the scene gave each."""
     step = len(cloud) // 200_000 + 1
-    intensity, first = np.unique(cloud.intensity[::step], return_index=True)
-    return intensity.astype(np.float64), cloud.reflectance[::step][first]
+    intensity, first = np.unique(every(cloud.intensity, step), return_index=True)
+    return intensity.astype(np.float64), every(cloud.reflectance, step)[first]
+
+
+def _keep_to_scale(
+    cloud: Cloud, painted: np.ndarray, response: tuple[np.ndarray, np.ndarray], intensity: np.ndarray
+) -> None:
+    """Give the points that were painted the intensity that would have been measured."""
+    reflectance, first = np.unique(response[1], return_index=True)
+    measured = response[0][first]
+    white = measured[-1] / max(reflectance[-1], 1e-6)  # paint can be brighter than anything that was measured
+    order, painted, before = _nearly_in_source_order(cloud, painted, cloud.reflectance)
+    for piece in pieces(len(cloud)):
+        changed = np.flatnonzero(painted[piece] != before[piece]) + piece.start
+        intensity[order[changed]] = np.interp(painted[changed], [*reflectance, 1], [*measured, white])
+
+
+def _nearly_in_source_order(cloud: Cloud, *arrays: np.ndarray) -> list[np.ndarray]:
+    """The cloud's order and these arrays. On disk they are regrouped, so that no piece scatters over a whole file."""
+    arrays = cloud.order, *arrays
+    if cloud.scratch.folder is None:
+        return list(arrays)
+    groups = cloud.source_count // scratch.PIECE + 1
+    counts = np.sum([np.bincount(cloud.order[p] // scratch.PIECE, minlength=groups) for p in pieces(len(cloud))], 0)
+    dealer, results = Dealer(counts), [cloud.scratch.zeros(array.shape, array.dtype) for array in arrays]
+    for piece in pieces(len(cloud)):
+        dealer.deal((cloud.order[piece] // scratch.PIECE).astype(np.uint16), [a[piece] for a in arrays], results)
+    return results
 
 
 @kernel

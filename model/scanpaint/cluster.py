@@ -1,0 +1,108 @@
+"""Sharing views among threads, or among Dask's workers. A cloud does not travel: they map the same scratch files."""
+
+import io
+import math
+import pickle
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from scanpaint.errors import ScanpaintError, naming, needing_extra
+from scanpaint.scratch import MappedFile, Scratch
+
+Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
+"""Like the built-in `map`: results come in order, and only a few are made before they are asked for."""
+
+_PATIENCE = 30
+"""Seconds, for the scheduler to answer and for a first worker to join it."""
+_BATCH = 4
+
+
+@contextmanager
+def workplace(scratch_folder: Path, scheduler: str | None) -> Iterator[tuple[Scratch, Mapper | None]]:
+    """Where a job's arrays go, and the cluster's mapper if there is one."""
+    if not scratch_folder.is_dir():
+        raise ScanpaintError(f"{scratch_folder}: there is no such folder for scratch files")
+    with Scratch(scratch_folder, is_shared=scheduler is not None) as scratch:
+        if scheduler is None:
+            yield scratch, None
+            return
+        with needing_extra("cluster"):
+            from distributed import Client, KilledWorker
+
+        with naming(f"The scheduler {scheduler}"):
+            client = Client(scheduler, timeout=_PATIENCE, set_as_default=False)
+        with client:
+            try:
+                client.wait_for_workers(1, _PATIENCE)
+            except TimeoutError as error:
+                raise ScanpaintError(f"The scheduler {scheduler} has no workers; start `dask worker`") from error
+            try:
+                yield scratch, partial(_map_on, client, scratch)
+            except KilledWorker as error:
+                raise ScanpaintError(f"{scheduler}: workers keep dying on one view; is memory short?") from error
+            except CancelledError as error:
+                raise ScanpaintError(f"The scheduler {scheduler} was lost, or dropped the job") from error
+
+
+def _map_on(client: Any, scratch: Scratch, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+    """Tasks only read, and depend on no other, so the scheduler can simply rerun those of a worker that dies."""
+    pickled = np.frombuffer(_by_reference(work), np.uint8)
+    stored = scratch.zeros(len(pickled), np.uint8)
+    stored[:] = pickled
+    scratch.flush()
+    reference, threads = _by_reference(stored), max(sum(client.nthreads().values()), 1)
+    size = min(_BATCH, math.ceil(len(items) / threads)) or 1
+    batches = (items[start : start + size] for start in range(0, len(items), size))
+    for results in _results((client.submit(_run, reference, batch, pure=False) for batch in batches), 2 * threads):
+        yield from results
+
+
+def map_in_threads(threads: int, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+    with ThreadPoolExecutor(threads) as pool:
+        yield from _results((pool.submit(work, item) for item in items), threads)
+
+
+def _results(futures: Iterator[Any], ahead: int) -> Iterator[Any]:
+    """`futures` submits each task as it is drawn."""
+    running = deque(islice(futures, ahead))
+    while running:
+        result = running.popleft().result()
+        running.extend(islice(futures, 1))
+        yield result
+
+
+def _run(reference: bytes, items: Sequence[Any]) -> list[Any]:
+    work = pickle.loads(pickle.loads(reference).data)  # from this job's own scratch file, which only its user can open
+    return [work(item) for item in items]
+
+
+def _by_reference(value: Any) -> bytes:
+    written = io.BytesIO()
+    _Pickler(written).dump(value)
+    return written.getvalue()
+
+
+class _Pickler(pickle.Pickler):
+    """Of an array in a scratch file, it writes only where to find it."""
+
+    def reducer_override(self, value: Any) -> Any:
+        holder = value
+        while isinstance(holder, np.ndarray):
+            holder = holder.base
+        if not isinstance(holder, MappedFile) or holder is value or not value.size:
+            return NotImplemented
+        offset = value.ctypes.data - np.frombuffer(holder, np.uint8).ctypes.data
+        return _mapped, (holder.path, value.shape, value.dtype, offset, value.strides)
+
+
+def _mapped(path: str, shape: tuple[int, ...], dtype: np.dtype, offset: int, strides: tuple[int, ...]) -> np.ndarray:
+    with naming(f"{Path(path).parent}, which the workers must share (--scratch)"), Path(path).open("r+b") as file:
+        return np.ndarray(shape, dtype, MappedFile.of(file.fileno(), path), offset, strides)

@@ -1,0 +1,1 @@
+"""Training pairs: what each camera sees of a scan, beside its photo."""

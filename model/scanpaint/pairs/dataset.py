@@ -1,0 +1,99 @@
+"""One view's files in a folder of pairs."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from PIL import Image
+from pydantic import BaseModel
+from pyproj import CRS
+from safetensors import SafetensorError, safe_open
+
+from scanpaint.cloud import Cloud, LocalFrame
+from scanpaint.cloud.frame import Axes
+from scanpaint.cloud.options import CrsName
+from scanpaint.errors import naming
+from scanpaint.project.rendering import input_images
+from scanpaint.raster import Raster
+
+DISTANCE, REFLECTANCE, POINTS = SUFFIXES = ".distance.png", ".reflectance.png", ".points.safetensors"
+_DERIVED = "height", "scatter", "flatness"
+
+
+class _Scene(BaseModel):
+    """What a view's points cannot tell about the scene that they come from."""
+
+    origin: tuple[float, float, float]
+    metres_per_unit: tuple[float, float, float]
+    crs: CrsName | None
+    axes: Axes
+    classes: tuple[int, ...]
+    made_from: str
+
+
+def pair_files(raster: Raster, made_from: str) -> dict[str, bytes]:
+    """By suffix. The points file has an entry for each pixel that has a distance, row by row."""
+    cloud, frame, shown = raster.cloud, raster.cloud.frame, raster.index[raster.index >= 0]
+    arrays = {name: getattr(cloud, name)[shown].astype(np.float16) for name in _DERIVED}
+    arrays |= {"position": cloud.points.T.take(shown, axis=1), "class": cloud.classification[shown]}
+    scene = _Scene.model_construct(
+        origin=frame.origin,
+        metres_per_unit=frame.metres_per_unit,
+        crs=frame.crs and frame.crs.to_wkt(),
+        axes=frame.axes,
+        classes=cloud.classes,
+        made_from=made_from,
+    )
+    images = {f".{kind}.png": _as_png(image) for kind, image in input_images(raster).items()}
+    return images | {POINTS: safetensors.numpy.save(arrays, {"scanpaint": scene.model_dump_json()})}
+
+
+def is_pair(path: Path) -> bool:
+    return path.name.endswith(POINTS)
+
+
+def read_pair(path: Path) -> Cloud:
+    """The points that one view shows, from its points file and the two images beside it."""
+    stem = path.name.removesuffix(POINTS)
+    distance, reflectance = (_read_image(path.with_name(stem + suffix)) for suffix in (DISTANCE, REFLECTANCE))
+    with naming(path):
+        scene, arrays = _scene_in(path), safetensors.numpy.load_file(path)
+        count = np.count_nonzero(distance)
+        shapes = dict.fromkeys((*_DERIVED, "class"), (count,)) | {"position": (3, count)}
+        if distance.shape != reflectance.shape or {name: array.shape for name, array in arrays.items()} != shapes:
+            raise ValueError("it does not belong to the images beside it; run `scanpaint pairs` again")
+    frame = LocalFrame(scene.origin, scene.metres_per_unit, CRS(scene.crs) if scene.crs else None, scene.axes)
+    position, height, scatter, flatness = (arrays[name].astype(np.float32) for name in ("position", *_DERIVED))
+    levels, order = reflectance[distance > 0], np.arange(count, dtype=np.uint32)
+    cloud = Cloud(frame, position.T, order, len(order), levels, levels / np.float32(65535), arrays["class"])
+    return cloud.knowing(height, scatter, flatness, scene.classes)
+
+
+def is_made_from(stem: Path, made_from: str) -> bool:
+    """Whether a view's files are all there, from the same scene and camera."""
+    try:
+        is_whole = all(stem.with_name(stem.name + suffix).is_file() for suffix in SUFFIXES)
+        return is_whole and _scene_in(stem.with_name(stem.name + POINTS)).made_from == made_from
+    except (OSError, ValueError):
+        return False
+
+
+def _scene_in(path: Path) -> _Scene:
+    try:
+        with safe_open(path, "numpy") as file:
+            return _Scene.model_validate_json(file.metadata()["scanpaint"])
+    except (SafetensorError, KeyError, TypeError) as error:
+        raise ValueError("not a points file of `scanpaint pairs`") from error
+
+
+def _as_png(image: np.ndarray) -> bytes:
+    Image.fromarray(image).save(written := io.BytesIO(), "PNG", compress_level=1)
+    return written.getvalue()
+
+
+def _read_image(path: Path) -> np.ndarray:
+    with naming(path), Image.open(path, formats=["PNG"]) as image:
+        if image.mode != "I;16":
+            raise ValueError("not a 16-bit grey image")
+        return np.asarray(image)
