@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any, Literal
 
-import scanpaint_assets
 from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 
+import scanpaint_assets
 from scanpaint.errors import ScanpaintError, naming
 from scanpaint.files import atomic_path
 from scanpaint.generator.network import LiveNetwork
