@@ -1,12 +1,29 @@
-"""Image filters for (..., H, W) tensors, written as shifted sums: on a CPU, torch's pooling is several times slower."""
+"""Image filters for (..., H, W) tensors. As with the z-buffer, the costly ones run in numba on the CPU."""
+
+from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from scanpaint.raster import filters_numba
+
+
+def _suits_numba(*tensors: Tensor) -> bool:
+    return all(tensor.is_cpu and tensor.dtype == torch.float32 and not tensor.requires_grad for tensor in tensors)
+
+
+def _run(kernel: Callable[..., None], shape: tuple[int, ...], *arguments: Tensor | int) -> Tensor:
+    out = torch.empty(shape)
+    kernel(*(one.contiguous().numpy() if isinstance(one, Tensor) else one for one in arguments), out.numpy())
+    return out
+
 
 def box_blur(image: Tensor, radius: int) -> Tensor:
     """The mean over a square window, of the pixels that are inside the image."""
+    if _suits_numba(image):
+        planes = image.reshape(-1, *image.shape[-2:])
+        return _run(filters_numba.box_blur, planes.shape, planes, radius).view(image.shape)
     rows, columns = (_window_sum(image.new_ones(size), radius, -1) for size in image.shape[-2:])
     return _window_sum(_window_sum(image, radius, -1), radius, -2) / (rows[:, None] * columns)
 
@@ -47,14 +64,18 @@ def pull_push(values: Tensor, weight: Tensor) -> Tensor:
     """Fill (C, H, W) values where the (H, W) weight is below 1, from ever coarser averages."""
     if max(weight.shape) <= 2:
         return ((values * weight).sum((-1, -2), keepdim=True) / (weight.sum() + 1e-9)).expand_as(values)
-    total = _halve_smoothly(torch.cat([values * weight, weight[None]]))
+    total = _halve_weighted(values, weight)
     coarse = pull_push(total[:-1] / (total[-1] + 1e-9), (total[-1] * 5).clamp(max=1))
+    if _suits_numba(values, weight):
+        return _run(filters_numba.lay_over_doubled, values.shape, values, weight, coarse)
     return torch.lerp(double(coarse, weight, "bilinear"), values, weight)
 
 
-def _halve_smoothly(image: Tensor) -> Tensor:
-    """Weights 1 2 2 1 along each axis."""
-    height, width = image.shape[-2:]
-    image = F.pad(image, (1, 1 + width % 2, 1, 1 + height % 2))
+def _halve_weighted(values: Tensor, weight: Tensor) -> Tensor:
+    """The weighted values, and last the weight itself, averaged 1 2 2 1 along each axis."""
+    planes, height, width = values.shape
+    if _suits_numba(values, weight):
+        return _run(filters_numba.halve_weighted, (planes + 1, (height + 1) // 2, (width + 1) // 2), values, weight)
+    image = F.pad(torch.cat([values * weight, weight[None]]), (1, 1 + width % 2, 1, 1 + height % 2))
     image = (image[:, :-3:2] + image[:, 3::2]).add_(image[:, 1:-2:2] + image[:, 2:-1:2], alpha=2)
     return (image[..., :-3:2] + image[..., 3::2]).add_(image[..., 1:-2:2] + image[..., 2:-1:2], alpha=2).div_(36)

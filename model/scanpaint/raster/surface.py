@@ -14,6 +14,7 @@ from scanpaint.camera.lens import pixel_rays
 from scanpaint.camera.projection import MAX_DISTANCE
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.samples import Samples
+from scanpaint.kernels import kernel
 from scanpaint.raster.filters import box_blur, pull_push
 from scanpaint.raster.nearest import spread_into_holes
 from scanpaint.raster.occlusion import shows_through
@@ -39,14 +40,14 @@ class Surface:
     def from_nearest_points(
         cls, cloud: Cloud, camera: Camera, distance: np.ndarray, index: np.ndarray, device: torch.device
     ) -> Surface:
-        nearness = torch.from_numpy(distance).to(device).reciprocal().nan_to_num(posinf=0)
+        gathered = np.zeros((5, *index.shape), np.float32)
         per_point = cloud.reflectance, cloud.height, cloud.scatter, cloud.flatness
-        attributes = torch.from_numpy(np.stack([values.take(index) for values in per_point])).to(device)
-        seen = (nearness > 0) & ~shows_through(nearness, attributes[2], camera.lens.fx)
-        # Nearness is filled, not distance, because it is close to linear across a plane.
-        filled = pull_push(torch.cat([nearness[None], attributes]), seen.float())
-        seen_index = np.where(seen.cpu().numpy(), index, -1)
-        return cls(cloud, camera, seen_index, seen.float(), 1 / filled[0].clamp(min=1 / MAX_DISTANCE), *filled[1:])
+        _gather(distance.ravel(), index.ravel(), *per_point, gathered.reshape(5, -1))
+        planes = torch.from_numpy(gathered).to(device)
+        seen = (planes[0] > 0) & ~shows_through(planes[0], planes[3], camera.lens.fx)
+        weight, seen_index = seen.float(), (index + 1) * seen.cpu().numpy() - 1
+        nearness, *attributes = pull_push(planes, weight)
+        return cls(cloud, camera, seen_index, weight, 1 / nearness.clamp(min=1 / MAX_DISTANCE), *attributes)
 
     @cached_property
     def cover(self) -> Tensor:
@@ -83,3 +84,24 @@ class Surface:
     def nearest_index(self) -> np.ndarray:
         """`index`, with each hole given to a close pixel that has a point."""
         return spread_into_holes(self.index)[0]
+
+
+@kernel
+def _gather(
+    distance: np.ndarray,
+    index: np.ndarray,
+    reflectance: np.ndarray,
+    height: np.ndarray,
+    scatter: np.ndarray,
+    flatness: np.ndarray,
+    planes: np.ndarray,
+) -> None:
+    """The first plane is nearness: unlike distance, that is close to linear across a flat surface."""
+    for pixel, point in enumerate(index):
+        if point >= 0:
+            planes[0, pixel], planes[1, pixel], planes[2, pixel] = (
+                1 / distance[pixel],
+                reflectance[point],
+                height[point],
+            )
+            planes[3, pixel], planes[4, pixel] = scatter[point], flatness[point]
