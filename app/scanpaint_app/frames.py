@@ -10,6 +10,7 @@ from PIL import Image
 
 from scanpaint.camera import Camera
 from scanpaint.cloud import Cloud
+from scanpaint.colourize.pipeline import at_working_size
 from scanpaint.edits import Edit
 from scanpaint.generator import Generator
 from scanpaint.generator.live import LiveView
@@ -18,9 +19,8 @@ from scanpaint.raster.picking import Perspective
 from scanpaint.raster.views import why_blind
 from scanpaint_app.shading import distance_image, reflectance_image
 
-FULL_PIXELS, DRAFT_PIXELS = 1_100_000, 80_000
-"""A larger camera is previewed scaled down. Exports are not."""
-QUICK_PIXELS = 330_000
+DRAFT_PIXELS = 80_000
+QUICK_PIXELS = 700_000
 """Up to this size, a new month at full size is quick enough for the slider."""
 
 
@@ -63,9 +63,11 @@ class Frame:
 class _View:
     """What holds for as long as the camera rests."""
 
-    def __init__(self, request: Request, pixels: int) -> None:
+    def __init__(self, request: Request, is_small: bool) -> None:
         self.key = _key(request)
-        camera = replace(request.camera, lens=request.camera.lens.within(pixels))
+        camera = at_working_size(request.camera)  # the size that the cloud is coloured from
+        if is_small:
+            camera = replace(camera, lens=camera.lens.within(DRAFT_PIXELS))
         self.raster = rasterize(request.cloud, camera, request.generator.device)
         self.surface = Perspective(self.raster, request.camera)
         self.live = LiveView(request.generator, self.raster)
@@ -85,7 +87,7 @@ class _View:
 
 class Renderer:
     def __init__(self) -> None:
-        self._views: dict[int, _View] = {}
+        self._views: dict[bool, _View] = {}
         self._month = 0.0
 
     def __call__(self, request: Request) -> Frame:
@@ -101,14 +103,14 @@ class Renderer:
 
     def _view_for(self, request: Request) -> _View:
         """A small one while the camera moves, and while the month moves on a large picture."""
-        self._views = {pixels: view for pixels, view in self._views.items() if view.key == _key(request)}
-        full = self._views.get(FULL_PIXELS)
+        self._views = {is_small: view for is_small, view in self._views.items() if view.key == _key(request)}
+        full = self._views.get(False)
         is_slow = full is None or (request.month != self._month and full.raster.distance.size > QUICK_PIXELS)
-        pixels = DRAFT_PIXELS if request.is_draft and is_slow else FULL_PIXELS
+        is_small = request.is_draft and is_slow
         self._month = request.month
-        if pixels not in self._views:
-            self._views[pixels] = _View(request, pixels)
-        return self._views[pixels]
+        if is_small not in self._views:
+            self._views[is_small] = _View(request, is_small)
+        return self._views[is_small]
 
 
 def _key(request: Request) -> tuple[object, ...]:

@@ -15,6 +15,7 @@ from scanpaint_app.widgets import Label, row
 
 class Kind(StrEnum):
     OPEN = "Opening"
+    GLIMPSE = "Previewing"
     POSES = "Reading the poses"
     EDITS = "Importing edits"
     MODEL = "Loading the model"
@@ -62,6 +63,8 @@ class Job(QWidget):
 class Jobs(QWidget):
     failed = Signal(str, str)
     cancelled = Signal(str)
+    """By the user."""
+    changed = Signal()
     _one_ended = Signal()
 
     def __init__(self) -> None:
@@ -81,7 +84,13 @@ class Jobs(QWidget):
         job = Job(kind, work, then, otherwise or (lambda error: self.failed.emit(kind, str(error))))
         self.running.append(job)
         self._row.addWidget(job)
+        job.setHidden(kind == Kind.GLIMPSE)  # it belongs to the opening beside it
+        job.cancel_button.clicked.connect(lambda: self.cancelled.emit(kind))
         job.future.add_done_callback(lambda _: self._one_ended.emit())
+        self.changed.emit()
+
+    def is_running(self, kind: Kind) -> bool:
+        return any(job.kind == kind for job in self.running)
 
     def cancel(self, *kinds: Kind) -> None:
         for job in self.running:
@@ -105,7 +114,7 @@ class Jobs(QWidget):
                 if job.is_cancelled and job.kind != Kind.EXPORT:  # a file that got written must be reported
                     raise Cancelled
             except Cancelled:
-                self.cancelled.emit(job.kind)
+                pass
             except ScanpaintError as error:
                 job.otherwise(error)
             except MemoryError:
@@ -114,3 +123,4 @@ class Jobs(QWidget):
                 job.then(result)
             finally:
                 job.deleteLater()
+                self.changed.emit()

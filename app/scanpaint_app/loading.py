@@ -1,20 +1,24 @@
 """What a project's files hold, once loaded."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from scanpaint.camera import Camera
-from scanpaint.camera.read import load_cameras
 from scanpaint.cloud import Cloud, read_cloud
 from scanpaint.cloud.ground_level import on_ground
+from scanpaint.cloud.read import glimpse
 from scanpaint.cloud.samples import Samples
+from scanpaint.colourize.pipeline import at_working_size
 from scanpaint.colourize.viewpoints import opening_view
 from scanpaint.edits import Edit, Shape, apply_edits
 from scanpaint.errors import ScanpaintError
 from scanpaint.generator import Generator, load_generator
 from scanpaint.progress import Progress
 from scanpaint.project import Project
+from scanpaint.project.opening import cameras_of
+from scanpaint.raster import rasterize
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,19 +36,31 @@ class Loaded:
 def load(project: Project, progress: Progress) -> Loaded:
     generator = load_generator(project.model)
     cloud = read_cloud(project.clouds, project.cloud_options, progress=progress)
-    # Worked out here, off the window's thread, where the user can still cancel.
-    for done, derived in enumerate(("classes", "block_bounds", "height", "scatter")):
-        progress("Finding the ground and surfaces", done / 4)
-        getattr(cloud, derived)
+    cloud.work_out(progress)  # here, off the window's thread, where the user can still cancel
     _warm_up(cloud)
-    cameras, poses_error, notices = [], None, list(cloud.notices)
-    if project.poses:
-        try:
-            cameras = load_cameras(project.poses, cloud, project.pose_options, notify=notices.append)
-        except ScanpaintError as error:
-            poses_error = error
-    view = project.view or (cameras[0] if cameras else opening_view(cloud))
+    notices = list(cloud.notices)
+    try:
+        cameras, poses_error = cameras_of(project, cloud, notices.append), None
+    except ScanpaintError as error:
+        cameras, poses_error = [], error
+    view = _first_view(project, cloud, cameras)
     return Loaded(project, cloud, generator, tuple(cameras), poses_error, view, tuple(notices))
+
+
+def first_picture(project: Project) -> np.ndarray | None:
+    """From a sample of a large cloud, to show while all of it is read. `load` says what is wrong with a file."""
+    with suppress(ScanpaintError):
+        if sample := glimpse(project.clouds, project.cloud_options):
+            camera = _first_view(project, sample, cameras_of(project, sample, lambda _: None))
+            raster = rasterize(sample, at_working_size(camera))
+            return (
+                None if raster.is_empty else load_generator(project.model).render(raster, project.month, project.edits)
+            )
+    return None
+
+
+def _first_view(project: Project, cloud: Cloud, cameras: list[Camera]) -> Camera:
+    return project.view or (cameras[0] if cameras else opening_view(cloud))
 
 
 def _warm_up(cloud: Cloud) -> None:

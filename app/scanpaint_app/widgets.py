@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt, Signal
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QImage, QKeyEvent, QPixmap
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QBoxLayout,
@@ -123,6 +124,12 @@ class SliderNumber(QWidget):
         if not self.slider.isSliderDown():
             with QSignalBlocker(self.slider):
                 self.slider.setValue(round(1000 * (value / self._top) ** (1 / self._power)))
+
+
+def pixmap_of(picture: np.ndarray) -> QPixmap:
+    """From H×W×3 uint8."""
+    height, width, _ = picture.shape
+    return QPixmap.fromImage(QImage(picture.tobytes(), width, height, 3 * width, QImage.Format.Format_RGB888).copy())
 
 
 def icon_button(icon: str, tip: str, clicked: Callable[[], object] | None = None) -> QToolButton:

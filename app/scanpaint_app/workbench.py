@@ -23,9 +23,10 @@ from scanpaint_app.places import settings
 from scanpaint_app.preview import Preview
 from scanpaint_app.toolbars import Toolbars
 from scanpaint_app.tools.toolbox import Toolbox
+from scanpaint_app.views.empty_page import EmptyPage
 from scanpaint_app.views.workspace import Workspace
 from scanpaint_app.whole_colours import WholeColours
-from scanpaint_app.widgets import column, notice
+from scanpaint_app.widgets import column
 from scanpaint_app.window import Window
 from scanpaint_app.worker import Worker
 
@@ -72,9 +73,10 @@ class Workbench(QObject):
         return is_drawn and not is_working
 
     def _lay_out(self) -> None:
-        empty = notice("Drop a point cloud here, or choose File > Open.")
+        self.empty_page = EmptyPage(self.jobs)
+        self.opening.glimpsed.connect(self.empty_page.show_glimpse)
         self._pages, centre = QStackedWidget(), QWidget()
-        self._pages.addWidget(empty)
+        self._pages.addWidget(self.empty_page)
         self._pages.addWidget(self.workspace)
         centre.setLayout(column(self.banner, self._pages, self.month_bar, spacing=0))
         self.window.setCentralWidget(centre)
@@ -108,7 +110,7 @@ class Workbench(QObject):
             self._may_close = True
             self.window.close()
 
-        is_exporting = any(job.kind == Kind.EXPORT for job in self.jobs.running)
+        is_exporting = self.jobs.is_running(Kind.EXPORT)
         if self._may_close or not (is_exporting or self.document.has_unsaved_work):
             self._stop()
             return

@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,9 @@ from PySide6.QtWidgets import QApplication
 from analyst import LEFT, PLAIN, wait_until
 from scanpaint import read_edits
 from scanpaint.project import read_project
+from scanpaint_app import loading
 from scanpaint_app.places import autosave_folder
+from scanpaint_app.wanted import Wanted
 
 
 def paint(analyst, right=0.0):
@@ -162,3 +165,15 @@ def test_a_kill_loses_at_most_the_last_gesture(analyst, new_window, tmp_path):
     after.keys("Ctrl+S")
     assert read_project(project).edits == after.wait().edits
     assert not list(autosave_folder().iterdir())
+
+
+def test_a_picture_shows_while_a_large_cloud_is_still_being_read(new_window, demo, light_3d, monkeypatch):
+    may_finish, read_cloud = threading.Event(), loading.read_cloud
+    monkeypatch.setattr("scanpaint.cloud.read.GLIMPSE", 200_000)
+    monkeypatch.setattr(loading, "read_cloud", lambda *what, **how: may_finish.wait(180) and read_cloud(*what, **how))
+    analyst = new_window()
+    analyst.bench.opening.open(Wanted([demo[0]], demo[1]))
+    wait_until(lambda: not analyst.bench.empty_page.label.pixmap().isNull())
+    assert not analyst.document.is_open
+    may_finish.set()
+    assert analyst.wait().views.picture.isVisible()

@@ -110,7 +110,7 @@ def run(survey):
     watch, bench, views = Stopwatch(analyst), analyst.bench, analyst.views
     began = time.perf_counter()
     bench.opening.open(Wanted([survey.cloud], survey.poses))
-    wait_until(lambda: views.picture.image.image is not None)
+    wait_until(lambda: bench.preview.frame is not None or not bench.empty_page.label.pixmap().isNull())
     report("open, to first picture", time.perf_counter() - began)
     wait_until(lambda: bench.preview.frame is not None)
     report("open, to ready for painting", time.perf_counter() - began, peak_memory())

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from scanpaint.camera.read import POSE_SUFFIXES
@@ -19,15 +20,19 @@ from scanpaint_app.dialogs.prompts import ask, choose_files, choose_folder, file
 from scanpaint_app.dialogs.relink import relink
 from scanpaint_app.document import Document
 from scanpaint_app.jobs import Jobs, Kind
-from scanpaint_app.loading import Loaded, load
+from scanpaint_app.loading import Loaded, first_picture, load
 from scanpaint_app.recent import remember
 from scanpaint_app.wanted import Wanted
 
 
-class Opening:
+class Opening(QObject):
+    glimpsed = Signal(object)
+    """A picture of the cloud that is being read, or None."""
+
     def __init__(
         self, window: QWidget, document: Document, jobs: Jobs, saving: Saving, importing: Importing, autosave: Autosave
     ) -> None:
+        super().__init__(window)
         self._window, self._document, self._jobs = window, document, jobs
         self._saving, self._importing, self._autosave = saving, importing, autosave
 
@@ -149,6 +154,8 @@ class Opening:
             self._saving.once_safe(lambda: use(loaded))
 
         self._jobs.run(Kind.OPEN, lambda progress: load(project, progress), once_safe, complain)
+        if not self._document.is_open:
+            self._jobs.run(Kind.GLIMPSE, lambda _: first_picture(project), self.glimpsed.emit)
 
     def _use(self, loaded: Loaded, path: Path | None, saved: Project) -> None:
         project = loaded.project

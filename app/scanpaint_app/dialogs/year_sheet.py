@@ -2,12 +2,11 @@
 
 import numpy as np
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QDialog, QGridLayout, QToolButton, QWidget
 
 from scanpaint.months import NAMES
 from scanpaint.pictures import sheet_columns
-from scanpaint_app.widgets import STRETCH, Label, button, column, row
+from scanpaint_app.widgets import STRETCH, Label, button, column, pixmap_of, row
 
 
 class YearSheet(QDialog):
@@ -34,10 +33,9 @@ class YearSheet(QDialog):
 
 
 def _tile(name: str, picture: np.ndarray, cell: QSize) -> QToolButton:
-    height, width, _ = picture.shape
-    image = QImage(picture.tobytes(), width, height, 3 * width, QImage.Format.Format_RGB888).copy()
+    image = pixmap_of(picture)
     tile = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
     tile.setText(name)
-    tile.setIcon(QPixmap.fromImage(image))
+    tile.setIcon(image)
     tile.setIconSize(image.size().scaled(cell.boundedTo(image.size()), Qt.AspectRatioMode.KeepAspectRatio))
     return tile
