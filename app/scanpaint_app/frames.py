@@ -2,11 +2,8 @@
 
 from dataclasses import dataclass, replace
 from enum import Enum
-from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from scanpaint.camera import Camera
 from scanpaint.cloud import Cloud
@@ -17,6 +14,7 @@ from scanpaint.generator.live import LiveView
 from scanpaint.raster import Raster, rasterize
 from scanpaint.raster.picking import Perspective
 from scanpaint.raster.views import why_blind
+from scanpaint_app.photos import photo_of
 from scanpaint_app.shading import distance_image, reflectance_image
 
 DRAFT_PIXELS = 80_000
@@ -121,18 +119,8 @@ def _rival(view: _View, request: Request) -> np.ndarray | None:
     if request.rival is None:
         return None
     if request.rival is Rival.PHOTO:
-        lens = view.raster.camera.lens
-        return _photo(request.camera.photo, lens.width, lens.height) if request.camera.photo else None
+        return photo_of(view.raster.camera)[0]
     view.rival = view.rival or LiveView(request.generator, view.raster)
     if request.rival is Rival.MONTH:
         return view.rival.picture(request.rival_month, request.edits, request.is_draft)
     return view.rival.picture(request.month, (), request.is_draft)
-
-
-@lru_cache(2)
-def _photo(path: Path, width: int, height: int) -> np.ndarray | None:
-    try:
-        with Image.open(path) as photo:
-            return np.asarray(photo.convert("RGB").resize((width, height)))
-    except (OSError, Image.DecompressionBombError):  # poses need not come with their photos
-        return None

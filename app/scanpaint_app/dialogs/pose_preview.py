@@ -5,17 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 from scipy import ndimage
 
 from scanpaint.camera import Camera, PoseOptions, load_cameras
-from scanpaint.camera.photos import has_photo, read_photo
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.ground_level import on_ground
 from scanpaint.colourize.colours import grey_of
-from scanpaint.errors import ScanpaintError
 from scanpaint.raster import rasterize
 from scanpaint.raster.views import why_blind
+from scanpaint_app.photos import photo_of
 from scanpaint_app.shading import ramp
 
 _PIXELS = 450_000
@@ -64,8 +62,8 @@ class Previewer:
     def _draw(self, camera: Camera, request: Request) -> tuple[np.ndarray, str]:
         cloud, camera = self._cloud, replace(camera, lens=camera.lens.within(_PIXELS))
         raster, eye = rasterize(cloud, camera), cloud.frame.to_local(camera.position)
-        photo, remark = _photo_of(camera)
-        picture = np.full((*raster.index.shape, 3), _NO_PHOTO, np.uint8) if photo is None else photo
+        photo, remark = photo_of(camera)
+        picture = np.full((*raster.index.shape, 3), _NO_PHOTO, np.uint8) if photo is None else photo.copy()
         if raster.is_empty:
             return picture, why_blind(cloud, camera)
         index = raster.surface.index
@@ -81,14 +79,3 @@ class Previewer:
         height = eye[2] - on_ground(cloud, eye)[0, 2]
         where = f"{abs(height):.2f} m {'above' if height >= 0 else 'under'} the ground"
         return picture, f"{camera.name}: {where}, heading {camera.angles[2]:.0f}°. {remark}"
-
-
-def _photo_of(camera: Camera) -> tuple[np.ndarray | None, str]:
-    """At the size of its lens, or else why there is none."""
-    if not has_photo(camera):
-        return None, "No photo."
-    try:
-        photo = Image.fromarray(read_photo(camera, 4 * _PIXELS))
-    except ScanpaintError as error:
-        return None, str(error)
-    return np.array(photo.resize((camera.lens.width, camera.lens.height))), ""

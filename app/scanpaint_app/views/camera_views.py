@@ -6,6 +6,7 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 
 from scanpaint.months import describe_month
 from scanpaint_app.frames import Frame, Rival
+from scanpaint_app.photos import photo_of
 from scanpaint_app.tools.toolbox import Toolbox
 from scanpaint_app.views.image_view import ImageView
 from scanpaint_app.views.overlay import draw_tag
@@ -74,7 +75,7 @@ class PictureView(ScanView):
         if self.frame is None or (request := self.frame.request).rival is None:
             return
         if (x := self.wipe_x()) is None:
-            draw_tag(painter, QPointF(8, 8), "This view has no photo")
+            draw_tag(painter, QPointF(8, 8), photo_of(self.frame.raster.camera)[1])
             return
         left, right = {
             Rival.MONTH: (describe_month(request.rival_month), describe_month(request.month)),
