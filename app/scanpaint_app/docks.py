@@ -1,7 +1,7 @@
 """The panels beside the views, and where the user left them."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDockWidget, QFrame, QMainWindow, QScrollArea, QSplitter, QTabWidget, QWidget
+from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtWidgets import QDockWidget, QFrame, QMainWindow, QScrollArea, QSplitter, QTabWidget, QToolBar, QWidget
 
 from scanpaint_app.panels.camera import CameraPanel
 from scanpaint_app.panels.clip import ClipPanel
@@ -30,6 +30,9 @@ class Docks:
         titles = "Tool", "Edits", "Threshold", "Camera", "Clip"
         panels = self.options, self.edits, self.threshold, self.camera, self.clip
         self.docks = {panel: _dock(title, panel) for title, panel in zip(titles, panels, strict=True)}
+        for dock in self.docks.values():
+            window.addDockWidget(_SIDE, dock)
+            dock.hide()  # until its place is known
         window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         self.docks[self.threshold].visibilityChanged.connect(self.threshold.set_in_sight)
         self.threshold.mask_changed.connect(lambda mask: preview.set(mask=mask))
@@ -54,24 +57,26 @@ class Docks:
         self._window.resizeDocks([top, first], [280, max(self._window.height() - 380, 280)], Qt.Orientation.Vertical)
 
     def restore(self) -> None:
-        self.reset()
-        stored, self._holders = settings(), self._with_state()
-        for name, holder in self._holders.items():
-            if state := stored.value(f"layout/{name}"):
-                holder.restoreState(state)
+        """Once the bars and views are in place, so that the sizes fit."""
+        window, stored = self._window, settings()
+        self._splitters = {f"splitter{n}": splitter for n, splitter in enumerate(window.findChildren(QSplitter))}
+        for part in (window.centralWidget(), window.menuBar(), window.statusBar(), *window.findChildren(QToolBar)):
+            part.show()  # type: ignore[union-attr]
+        window.layout().activate()  # type: ignore[union-attr]
+        if not window.restoreState(stored.value("layout/docks", QByteArray())):  # type: ignore[arg-type]
+            self.reset()
+        for name, splitter in self._splitters.items():
+            splitter.restoreState(stored.value(f"layout/{name}", QByteArray()))  # type: ignore[arg-type]
 
     def remember(self) -> None:
         stored = settings()
-        for name, holder in self._holders.items():
-            stored.setValue(f"layout/{name}", holder.saveState())
+        stored.setValue("layout/docks", self._window.saveState())
+        for name, splitter in self._splitters.items():
+            stored.setValue(f"layout/{name}", splitter.saveState())
 
     def bring_forward(self, panel: QWidget) -> None:
         self.docks[panel].show()
         self.docks[panel].raise_()
-
-    def _with_state(self) -> dict[str, QMainWindow | QSplitter]:
-        splitters = enumerate(self._window.findChildren(QSplitter))
-        return {"docks": self._window} | {f"splitter{number}": splitter for number, splitter in splitters}
 
     def _follow_tool(self) -> None:
         before, self._tool = self._tool, self._toolbox.current

@@ -81,7 +81,6 @@ class Workbench(QObject):
         centre.setLayout(column(self.banner, self._pages, self.month_bar, spacing=0))
         self.window.setCentralWidget(centre)
         self.window.setStatusBar(self.status)
-        centre.show()  # the docks can be sized only beside something that has a size
         if self.workspace.cloud:
             self.window.windowHandle().installEventFilter(self.workspace.cloud.view)
         self.docks.restore()

@@ -187,9 +187,11 @@ def test_it_fits_a_small_screen_and_remembers_its_look(analyst, new_window, demo
 
     analyst.menu("View", "Dark theme")
     analyst.menu("View", "Clip")
+    size = analyst.wait().docks.options.parent().size()
     analyst.leave()
     again = new_window().start(demo[0], poses=demo[1])
     assert QApplication.palette().window().color().lightness() > 200
+    assert again.docks.options.parent().size() == size
     assert not again.docks.clip.isVisible()
     assert not again.bench.banner.isVisible()
 

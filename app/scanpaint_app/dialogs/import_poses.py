@@ -35,7 +35,7 @@ class ImportPosesDialog(QDialog):
         self.number, self.opacity = _slider(0, 0), _slider(100, 60)
         self.opacity.setFixedWidth(90)
         self.shading = Choice({"Distance": True, "Reflectance": False}, "What the points are coloured by")
-        self.buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel)
+        self.buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel, self)
         self.buttons.button(_Button.Ok).setText("Import")
         self._lay_out()
 

@@ -21,6 +21,8 @@ _SEASONS = {0: "#a9c3de", 0.17: "#a9c3de", 0.3: "#a6d46b", 0.54: "#3f9a52", 0.79
 class MonthSlider(QAbstractSlider):
     """A press jumps to the month under the mouse, which a stock slider would not."""
 
+    is_southern = False
+
     def __init__(self) -> None:
         super().__init__(orientation=Qt.Orientation.Horizontal)
         self.setAccessibleName("Month")
@@ -47,7 +49,9 @@ class MonthSlider(QAbstractSlider):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         month, left, right = self.value() / STEPS, self.x_of(FIRST), self.x_of(LAST)
-        year = QLinearGradient(left, 0, right, 0)
+        shift = self.is_southern * (right - left) / 2
+        year = QLinearGradient(left + shift, 0, right + shift, 0)
+        year.setSpread(QLinearGradient.Spread.RepeatSpread)
         year.setStops([(place, QColor(colour)) for place, colour in _SEASONS.items()])
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -77,11 +81,16 @@ class MonthBar(QWidget):
         self.slider.valueChanged.connect(lambda value: self._go_to(value / STEPS))
         self.slider.sliderPressed.connect(lambda: self.play.setChecked(False))
         self.slider.sliderReleased.connect(document.settle)
-        document.opened.connect(lambda: self.play.setChecked(False))
+        document.opened.connect(self._start_afresh)
         document.changed.connect(self._show)
 
     def step(self, months: float) -> None:
         self._go_to(round(wrap(self.document.project.month + months), 2))
+
+    def _start_afresh(self) -> None:
+        self.play.setChecked(False)
+        self.slider.is_southern = self.document.cloud.frame.is_southern
+        self.slider.update()
 
     def _go_to(self, month: float) -> None:
         self.document.hurry(TAPPED_MS)
