@@ -52,7 +52,7 @@ def job(tmp_path, monkeypatch):
 
 @pytest.fixture
 def little_memory(monkeypatch):
-    for name, value in {"FITS_IN_MEMORY": 0, "PIECE": 8192, "RESIDENT": 0}.items():
+    for name, value in {"FITS_IN_MEMORY": 0, "PIECE": 4096, "RESIDENT": 0}.items():
         monkeypatch.setattr(scratch, name, value)
 
 

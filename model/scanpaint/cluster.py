@@ -1,24 +1,20 @@
-"""Sharing views among threads, or among Dask's workers. A cloud does not travel: they map the same scratch files."""
+"""Sharing views among Dask's workers. A cloud does not travel: they map the same scratch files."""
 
 import io
 import math
 import pickle
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from scanpaint.ahead import Mapper, results_of
 from scanpaint.errors import ScanpaintError, naming, needing_extra
 from scanpaint.scratch import MappedFile, Scratch
-
-Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
-"""Like the built-in `map`: results come in order, and only a few are made before they are asked for."""
 
 _PATIENCE = 30
 """Seconds, for the scheduler to answer and for a first worker to join it."""
@@ -61,22 +57,8 @@ def _map_on(client: Any, scratch: Scratch, work: Callable[[Any], Any], items: Se
     reference, threads = _by_reference(stored), max(sum(client.nthreads().values()), 1)
     size = min(_BATCH, math.ceil(len(items) / threads)) or 1
     batches = (items[start : start + size] for start in range(0, len(items), size))
-    for results in _results((client.submit(_run, reference, batch, pure=False) for batch in batches), 2 * threads):
+    for results in results_of((client.submit(_run, reference, batch, pure=False) for batch in batches), 2 * threads):
         yield from results
-
-
-def map_in_threads(threads: int, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
-    with ThreadPoolExecutor(threads) as pool:
-        yield from _results((pool.submit(work, item) for item in items), threads)
-
-
-def _results(futures: Iterator[Any], ahead: int) -> Iterator[Any]:
-    """`futures` submits each task as it is drawn."""
-    running = deque(islice(futures, ahead))
-    while running:
-        result = running.popleft().result()
-        running.extend(islice(futures, 1))
-        yield result
 
 
 def _run(reference: bytes, items: Sequence[Any]) -> list[Any]:

@@ -24,11 +24,11 @@ from numpy.typing import DTypeLike
 
 from scanpaint.errors import naming
 
-FITS_IN_MEMORY = 12_000_000
+FITS_IN_MEMORY = 11_000_000
 """Points. A larger scene goes to files."""
 PIECE = 1 << 21
 """Points that are worked on at once."""
-RESIDENT = 1_300_000_000
+RESIDENT = 1_100_000_000
 """The bytes of this process past which mapped pages are handed back."""
 _SHELF = 32 << 20
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
@@ -12,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from scanpaint.ahead import map_in_threads
 from scanpaint.cloud.blocks import block_bounds
 from scanpaint.cloud.formats.scan import Coordinates
 from scanpaint.cloud.frame import LocalFrame
@@ -22,6 +22,7 @@ from scanpaint.cloud.reflectance import normalise_reflectance
 from scanpaint.cloud.shape import local_shape
 from scanpaint.cloud.sorting import sort_spatially
 from scanpaint.errors import ScanpaintError
+from scanpaint.kernels import THREADS
 from scanpaint.progress import Progress, silent
 from scanpaint.scratch import IN_MEMORY, Scratch, every, gathered, pieces
 
@@ -137,11 +138,8 @@ class Cloud:
     def work_out(self, progress: Progress = silent) -> None:
         """Now, all that a picture needs. It would otherwise be done on first use, and by each worker for itself."""
         if "height" not in vars(self):
-            progress("Finding the ground and surfaces", 0)
-        with ThreadPoolExecutor(1) as pool:
-            others = pool.submit(attrgetter("classes", "block_bounds", "_shape"), self)
-            attrgetter("height")(self)
-            others.result()
+            vars(self)["height"] = self._find_height(progress)
+        attrgetter("classes", "block_bounds", "_shape")(self)
 
     def knowing(self, height: np.ndarray, scatter: np.ndarray, flatness: np.ndarray, classes: tuple[int, ...]) -> Cloud:
         """For some points out of a scene: takes what only all of them could tell."""
@@ -192,9 +190,14 @@ class Cloud:
     @cached_property
     def height(self) -> np.ndarray:
         """Metres above the ground."""
+        return self._find_height(silent)
+
+    def _find_height(self, progress: Progress) -> np.ndarray:
         height = self.scratch.zeros(len(self), np.float32)
-        for part in self.parts(_GROUND_REACH):
-            height[part.own] = height_above_ground(part.points)[: len(part)]
+        progress("Finding the ground and surfaces", 0)
+        for part, found in self._in_parts(height_above_ground, _GROUND_REACH):
+            height[part.own] = found[: len(part)]
+            progress("Finding the ground and surfaces", part.own.stop / len(self))
         return height
 
     @property
@@ -208,9 +211,12 @@ class Cloud:
     @cached_property
     def _shape(self) -> tuple[np.ndarray, np.ndarray]:
         scatter, flatness = self.scratch.zeros((2, len(self)), np.float32)
-        for part in self.parts(0):
-            scatter[part.own], flatness[part.own] = local_shape(part.points)
+        for part, found in self._in_parts(local_shape, 0):
+            scatter[part.own], flatness[part.own] = found
         return scatter, flatness
+
+    def _in_parts(self, work: Callable[[np.ndarray], Any], reach: float) -> Iterator[tuple[Part, Any]]:
+        return map_in_threads(min(THREADS, 2), lambda part: (part, work(part.points)), self.parts(reach))
 
     @cached_property
     def _squares(self) -> Squares:

@@ -8,6 +8,7 @@ import numpy as np
 from scanpaint.cloud.cloud import Cloud
 from scanpaint.cloud.frame import Axes
 from scanpaint.cloud.options import Unit
+from scanpaint.scratch import pieces
 
 
 def summary_of(cloud: Cloud) -> dict[str, Any]:
@@ -16,6 +17,7 @@ def summary_of(cloud: Cloud) -> dict[str, Any]:
     corners = np.concatenate([tile.bounds for tile in tiles])
     code = frame.crs and frame.crs.to_authority(min_confidence=100)
     low, high = cloud.intensity.min().item(), cloud.intensity.max().item()
+    classes = np.sum([np.bincount(cloud.classification[piece], minlength=256) for piece in pieces(len(cloud))], axis=0)
     return {
         "files": [str(path) for path in cloud.paths],
         "points": cloud.source_count,
@@ -26,7 +28,7 @@ def summary_of(cloud: Cloud) -> dict[str, Any]:
         "vertical_units": _unit_name(frame.metres_per_unit[2]),
         "intensity": dimension and {"dimension": dimension, "min": low, "max": high},
         "has_colour": cloud.rgb is not None,
-        "classes": {number: count for number, count in enumerate(np.bincount(cloud.classification).tolist()) if count},
+        "classes": {number: count for number, count in enumerate(classes.tolist()) if count},
         "dimensions": list(dict.fromkeys(name for tile in tiles for name in tile.dimensions)),
     }
 

@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from scanpaint.ahead import Mapper
 from scanpaint.camera import Camera
 from scanpaint.camera.photos import has_photo, read_photo
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.samples import Samples
-from scanpaint.cluster import Mapper
 from scanpaint.colourize.blend import Blend, View
 from scanpaint.colourize.colours import ColourSource, PointColours, grey_of
 from scanpaint.colourize.coverage import covering_views
@@ -70,10 +70,11 @@ def colourize_cloud(
             view, picture, _ = show(False, raster_within_memory(cloud, camera, generator.device))
             generated.add(view, picture, say)
     progress("Colouring hidden points", 0)
-    colours = generated.colours(ColourSource.GENERATED)
+    colours, paint = generated.colours(ColourSource.GENERATED), generated.paint
+    del generated  # its sums are the largest array of all
     if photos:
         _lay_photos_over(cloud, colours, photos.colours(ColourSource.PHOTO))
-    _colour_the_rest(cloud, colours, generated.paint, progress)
+    _colour_the_rest(cloud, colours, paint, progress)
     return replace(colours, notices=tuple(notices))
 
 

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scanpaint import colourize
+from scanpaint.ahead import Mapper
 from scanpaint.camera import Camera
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.read import cloud_files
-from scanpaint.cluster import Mapper, workplace
+from scanpaint.cluster import workplace
 from scanpaint.colourize import PointColours
 from scanpaint.colourize.export import check_target, export_cloud
 from scanpaint.progress import Progress, silent

@@ -7,10 +7,10 @@ from typing import TypeVar
 import numpy as np
 import torch
 
+from scanpaint.ahead import Mapper, map_in_threads
 from scanpaint.camera import Camera
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.ground_level import on_ground
-from scanpaint.cluster import Mapper, map_in_threads
 from scanpaint.errors import ScanpaintError
 from scanpaint.kernels import THREADS
 from scanpaint.progress import Progress, silent

@@ -24,6 +24,8 @@ from scanpaint.scratch import every, pieces, trim, turns
 Points = TypeVar("Points")
 
 _PAINT = np.dtype([("rgb", "3u1"), ("colour_source", "u1"), ("painted_reflectance", "<f4")])
+_WIDEST_SCATTER = 8
+"""Pieces."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,8 +125,10 @@ def _nearly_in_source_order(cloud: Cloud, *arrays: np.ndarray) -> list[np.ndarra
     if cloud.scratch.folder is None:
         return list(arrays)
     groups = cloud.source_count // scratch.PIECE + 1
-    counts = np.sum([np.bincount(cloud.order[p] // scratch.PIECE, minlength=groups) for p in pieces(len(cloud))], 0)
-    dealer, results = Dealer(counts), [cloud.scratch.zeros(array.shape, array.dtype) for array in arrays]
+    counts = np.array([np.bincount(cloud.order[p] // scratch.PIECE, minlength=groups) for p in pieces(len(cloud))])
+    if np.count_nonzero(counts, axis=1).max() <= _WIDEST_SCATTER:  # as in a file that is in the order of its scanning
+        return list(arrays)
+    dealer, results = Dealer(counts.sum(axis=0)), [cloud.scratch.zeros(array.shape, array.dtype) for array in arrays]
     for piece in pieces(len(cloud)):
         dealer.deal((cloud.order[piece] // scratch.PIECE).astype(np.uint16), [a[piece] for a in arrays], results)
     return results
