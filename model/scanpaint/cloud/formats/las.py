@@ -63,10 +63,10 @@ def _runs(layout: Layout, share: float) -> list[range]:
     """Evenly spread. In LAZ they are whole chunks, because a chunk can only be read from its start."""
     laszip = layout.find(LASZIP) if layout.is_compressed else None
     length = min(lazrs.LazVlr(laszip.data).chunk_size(), _USUAL_LAZ_CHUNK) if laszip else _RUN
-    starts = range(0, layout.count, max(length, 1))
+    starts = range(0, count := layout.count, max(length, 1))
     number = round(len(starts) * share) or 1
     chosen = (starts[int((n + 0.5) * len(starts) / number)] for n in range(number))
-    return [range(start, min(start + length, layout.count)) for start in chosen]
+    return [range(start, min(start + length, count)) for start in chosen]
 
 
 def _records_in(file: BinaryIO, layout: Layout, runs: list[range]) -> Iterator[laspy.ScaleAwarePointRecord]:
