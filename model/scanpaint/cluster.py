@@ -1,6 +1,7 @@
 """Sharing views among Dask's workers. A cloud does not travel: they map the same scratch files."""
 
 import io
+import logging
 import math
 import pickle
 from collections.abc import Callable, Iterator, Sequence
@@ -32,8 +33,11 @@ def workplace(scratch_folder: Path, scheduler: str | None) -> Iterator[tuple[Scr
             return
         with needing_extra("cluster"):
             from distributed import Client, KilledWorker
+            from distributed.comm import get_address_host_port
 
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs a traceback beside each error it raises
         with naming(f"The scheduler {scheduler}"):
+            get_address_host_port(scheduler)  # a client takes a minute to get over a malformed one
             client = Client(scheduler, timeout=_PATIENCE, set_as_default=False)
         with client:
             try:

@@ -1,5 +1,6 @@
 """Keeping the interpreter out of the way of short jobs."""
 
+import atexit
 import gc
 import sys
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ def quick_imports() -> Iterator[None]:
     keep_freed_memory()
     sys.setswitchinterval(1e-4)  # a thread that is importing would hold up each numpy call of another for 5 ms
     gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     try:
         yield
     finally:

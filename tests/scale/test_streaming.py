@@ -1,0 +1,75 @@
+"""Clouds on disk and in parts, at toy size: neither may change a result."""
+
+import errno
+import os
+import sys
+
+import laspy
+import numpy as np
+import psutil
+import pytest
+
+from scale_jobs import contents, stopping_at
+from scanpaint import ScanpaintError, load_generator, scratch
+from scanpaint.cloud import parts
+from scanpaint.edits import PAPER_THRESHOLD, Edit
+from scanpaint.errors import Cancelled
+from scanpaint.project import Project
+from scanpaint.project.exporting import colour_project, export_project, write_project_cloud
+from scanpaint.project.opening import open_project
+from survey_files import UTM
+
+
+@pytest.mark.parametrize("options", [{}, {"poses": None}, {"from_photos": True, "replace_intensity": True}])
+def test_a_cloud_on_disk_is_exported_as_the_window_exports_it(job, monkeypatch, request, options):
+    monkeypatch.setattr(parts, "PART", 25_000)
+    line = Edit(shape="line", parts=((tuple(UTM + np.array([2, 1, 0])), tuple(UTM + np.array([28, 1, 0]))),), width=0.4)
+    project = Project(**vars(job) | {"edits": (PAPER_THRESHOLD, line)} | options)
+    (cloud, cameras), generator = open_project(project, print), load_generator()
+    write_project_cloud(project, cloud, colour_project(project, cloud, cameras, generator), generator, "window")
+    request.getfixturevalue("little_memory")
+    exported = export_project(project, "out")
+    assert isinstance(exported.colours.rgb.base, scratch.MappedFile)
+    assert contents("out") == contents("window")
+    assert (laspy.read("out/a.las").painted_reflectance == 1).any()
+
+
+def test_parts_leave_no_seams(job, monkeypatch):
+    def worked_out():
+        cloud, cameras = open_project(job, print)
+        return cloud, colour_project(job, cloud, cameras[:1], load_generator())
+
+    whole, whole_colours = worked_out()
+    monkeypatch.setattr(parts, "PART", 10_000)
+    cloud, colours = worked_out()
+    assert len(list(cloud.parts(0))) > 5
+    np.testing.assert_array_equal(cloud.scatter, whole.scatter)
+    np.testing.assert_allclose(cloud.height, whole.height, atol=0.02)
+    assert (colours.source == whole_colours.source).mean() > 0.995
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems count resident pages differently")
+def test_pages_are_handed_back_and_keep_their_values(tmp_path, monkeypatch):
+    monkeypatch.setattr(scratch, "RESIDENT", 0)
+    values, before = scratch.Scratch(tmp_path).zeros(20_000_000, np.uint32), psutil.Process().memory_info().rss
+    for piece in scratch.pieces(len(values)):
+        values[piece] = 7
+        assert psutil.Process().memory_info().rss < before + values.nbytes / 2
+    assert (values == 7).all()
+
+
+@pytest.mark.parametrize("step", ["Sorting", "Generating", "Writing"])
+def test_a_cancel_leaves_no_file(job, little_memory, step):
+    with pytest.raises(Cancelled):
+        export_project(job, "out", progress=stopping_at(step, 0.1))
+    assert not contents("out")
+
+
+def test_a_full_disk_is_named(job, little_memory, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "posix_fallocate", refuse, raising=False)
+    with pytest.raises(ScanpaintError, match=r"out \(--scratch\): No space"):
+        export_project(job, "out")
+    assert not contents("out")
