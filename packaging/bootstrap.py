@@ -48,7 +48,7 @@ def torch_arguments() -> list[str]:
     """The default build brings gigabytes of CUDA on Linux, and none on Windows, whatever the machine has."""
     has_nvidia = bool(shutil.which("nvidia-smi"))
     build = {("linux", False): "cpu", ("win32", True): "cu130"}.get((sys.platform, has_nvidia))
-    return [TORCH, "--retries", "1", "--extra-index-url", f"{TORCH_BUILDS}/{build}"] if build else [TORCH]
+    return [TORCH, "--retries", "0", "--extra-index-url", f"{TORCH_BUILDS}/{build}"] if build else [TORCH]
 
 
 def install(for_tests: bool) -> None:
@@ -61,7 +61,7 @@ def install(for_tests: bool) -> None:
     print(f"Installing into {VENV}. The first time, this takes a few minutes.", flush=True)
     call(sys.executable, "-m", "venv", VENV)
     pip = PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"
-    call(*pip, *torch_arguments())
+    call(*pip, "--no-deps", *torch_arguments())
     call(*pip, "--editable", f"{ROOT}[{extras}]")
     stamp.write_text(f"{recipe} {extras}")
 
