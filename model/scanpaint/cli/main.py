@@ -8,11 +8,14 @@ import typer
 from typer.core import TyperGroup
 
 from scanpaint.cli.colourize import colourize
+from scanpaint.cli.dataset import dataset
 from scanpaint.cli.demo import demo
+from scanpaint.cli.evaluate import evaluate
 from scanpaint.cli.info import info
 from scanpaint.cli.pairs import pairs
 from scanpaint.cli.render import render
 from scanpaint.cli.terminal import notify
+from scanpaint.cli.train import train
 from scanpaint.cli.window import window
 from scanpaint.errors import ScanpaintError
 
@@ -37,6 +40,9 @@ app.command()(render)
 app.command()(colourize)
 app.command("colorize", hidden=True)(colourize)
 app.command()(pairs)
+app.command()(train)
+app.command()(evaluate)
+app.command()(dataset)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,11 +1,15 @@
 """The network's input channels."""
 
-from functools import lru_cache
+from dataclasses import replace
+from functools import cache, lru_cache
 
+import numpy as np
 import torch
 import torch.nn.functional as F
+from PIL import Image
 from torch import Tensor
 
+import scanpaint_assets
 from scanpaint.raster.filters import box_blur
 from scanpaint.raster.surface import Surface
 
@@ -22,13 +26,21 @@ GEOMETRY = (
     "up",
     "lit",
 )
-CHANNELS = len(GEOMETRY) + 4
+GRAIN = ("small_leaves", "large_leaves", "twigs")
+"""Patterns that the network weaves into its picture where it wants texture that no scan resolves."""
+GRAIN_LEVELS = 40
+"""Of the tile image, for one unit."""
+CHANNELS = len(GEOMETRY) + 2 + len(GRAIN)
+USUAL_FOCAL = 540.0
+"""Pixels. The network learns at about this scale."""
+_LARGEST_FOOTPRINT = 16
 SUN = (-0.45, 0.55, 0.70)
 """Fixed in the world, so that all views agree on which walls are lit."""
 
 
 def geometry_channels(surface: Surface) -> Tensor:
     """(len(GEOMETRY), H, W): everything that no edit can change."""
+    surface = _with_footprints(surface)
     known, rays = surface.known, surface.rays
     log_distance = surface.distance.log()
     relief = torch.tanh((log_distance - box_blur(log_distance, 4)) * 25)
@@ -49,24 +61,41 @@ def geometry_channels(surface: Surface) -> Tensor:
     return torch.stack([channels[name] for name in GEOMETRY])
 
 
-def network_input(geometry: Tensor, reflectance: Tensor, noise: Tensor) -> Tensor:
-    """(N, CHANNELS, H, W) from batches of geometry, one channel of reflectance and two of noise."""
-    known = (geometry[:, GEOMETRY.index("wide_cover"), None] * 8).clamp(max=1)
+def plane(geometry: Tensor, name: str) -> Tensor:
+    """One of the GEOMETRY channels of an image or a batch, with its channel axis kept."""
+    return geometry.narrow(-3, GEOMETRY.index(name), 1)
+
+
+def network_input(geometry: Tensor, reflectance: Tensor, grain: Tensor) -> Tensor:
+    """(N, CHANNELS, H, W) from batches of geometry, one channel of reflectance, and grain."""
+    known = (plane(geometry, "wide_cover") * 8).clamp(max=1)
     level = (reflectance - 0.35) * 3 * known
     contrast = (reflectance - box_blur(reflectance, 7)) * 4 * known
-    return torch.cat([geometry[:, :1], level, geometry[:, 1:], contrast, noise], 1)
+    return torch.cat([geometry[:, :1], level, geometry[:, 1:], contrast, grain], 1)
 
 
-def make_noise(count: int, height: int, width: int, random: torch.Generator | None = None) -> Tensor:
-    """Two band-limited fields that the network turns into leaves, twigs and grain."""
-    fields = (torch.randn(count, 1, int(height / s) + 1, int(width / s) + 1, generator=random) for s in (1.6, 4.5))
-    return torch.cat([F.interpolate(field, (height, width), mode="bicubic") for field in fields], 1)
+def grain_from(row: int, column: int, height: int, width: int) -> Tensor:
+    """(len(GRAIN), H, W) of the endlessly repeated tiles, from a place in them."""
+    tiles = _grain_tiles().roll((-row, -column), (1, 2))
+    return tiles.repeat(1, -(-height // tiles.shape[1]), -(-width // tiles.shape[2]))[:, :height, :width]
 
 
 @lru_cache(4)
 def fixed_noise(height: int, width: int, device: torch.device) -> Tensor:
-    """The same input must always give the same picture."""
-    return make_noise(1, height, width, torch.Generator().manual_seed(0)).to(device)
+    """A batch of one. The same input must always give the same picture."""
+    return grain_from(0, 0, height, width)[None].to(device)
+
+
+@cache
+def _grain_tiles() -> Tensor:
+    with Image.open(scanpaint_assets.FOLDER / "grain.png") as image:
+        return (torch.from_numpy(np.array(image)).permute(2, 0, 1).float() - 128) / GRAIN_LEVELS
+
+
+def _with_footprints(surface: Surface) -> Surface:
+    """Each point enlarged as much as a long lens enlarges the gaps, so that surfaces stay closed."""
+    radius = min(int(surface.camera.lens.fx / USUAL_FOCAL / 2), _LARGEST_FOOTPRINT)
+    return replace(surface, seen=(box_blur(surface.seen, radius) > 1e-4).float()) if radius else surface
 
 
 def _asinh(x: Tensor) -> Tensor:

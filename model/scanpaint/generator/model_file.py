@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 import scanpaint_assets
 from scanpaint.errors import ScanpaintError, naming
@@ -25,6 +25,10 @@ class ModelCard(BaseModel, frozen=True):
     """Arguments of the preset's network."""
     sources: tuple[str, ...] = ()
     licence: str
+    photographed_months: tuple[int, ...] = ()
+    """The months that it has seen real photos of. The others rest on simulation."""
+    minutes: float = 0
+    """Of training, with that of the models it was tuned from."""
 
 
 def shipped_models() -> dict[str, Path]:
@@ -48,6 +52,8 @@ def read_model(name_or_path: str | Path) -> tuple[Network, ModelCard]:
 
 
 def write_model(path: Path, network: Network, card: ModelCard) -> None:
-    weights = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
+    """Kernels are stored in half precision, which halves the file and leaves the pictures as they are."""
+    state = network.state_dict()
+    weights = {name: (value.half() if value.ndim == 4 else value).cpu().contiguous() for name, value in state.items()}
     with atomic_path(path) as scratch:
-        save_file(weights, scratch, {"scanpaint": card.model_dump_json()})
+        scratch.write_bytes(save(weights, {"scanpaint": card.model_dump_json()}))  # save_file would make it private

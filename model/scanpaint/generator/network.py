@@ -1,4 +1,4 @@
-"""The live generator: a small U-Net whose last layers are modulated by the month."""
+"""The live generator: a small U-Net that paints the scene, and a head that carries it to a month."""
 
 from itertools import pairwise
 
@@ -6,16 +6,54 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from scanpaint.generator.inputs import CHANNELS
+from scanpaint.generator.inputs import CHANNELS, GRAIN
 
-MATERIALS = 14
+MATERIALS = 16
 STRIDE = 32
 """Inputs are padded to a multiple of this."""
+_HARMONICS = 4
+_SEASON_WIDTH = 32
 
 
 def _convolution(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class _Residual(nn.Module):
+    def __init__(self, width: int, inner: int) -> None:
+        super().__init__()
+        self.first, self.second = _convolution(width, inner), _convolution(inner, width)[:2]
+        nn.init.zeros_(self.second.get_parameter("1.weight"))  # it starts as the identity
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.second(self.first(x))
+
+
+class _SeasonHead(nn.Module):
+    """For each 2×2 block of the picture, an affine change of its colours and a share of twigs."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.read = nn.Conv2d(MATERIALS + CHANNELS, _SEASON_WIDTH, 1)
+        self.modulation = nn.Sequential(nn.Linear(2 * _HARMONICS, 64), nn.SiLU(), nn.Linear(64, 2 * _SEASON_WIDTH))
+        self.change = nn.Conv2d(_SEASON_WIDTH, 8, 1)
+        nn.init.zeros_(self.change.weight)
+        nn.init.zeros_(self.change.get_parameter("bias"))
+
+    def forward(self, picture: Tensor, twigs: Tensor, scene: Tensor, month: Tensor) -> Tensor:
+        angle = month[:, None] * torch.arange(1, _HARMONICS + 1, device=month.device) * (torch.pi / 6)
+        code = torch.cat([angle.sin(), angle.cos()], 1).to(scene.dtype)
+        scale, shift = self.modulation(code)[..., None, None].chunk(2, 1)
+        change = self.change(torch.addcmul(shift, scene, 1 + scale).relu_())
+        kept, bare, tint, offset = _doubled(change).split([1, 1, 3, 3], 1)
+        shared = torch.addcmul(offset, tint, picture.mean(1, keepdim=True))
+        return torch.addcmul(shared, picture, 1 + kept).addcmul_(bare, twigs)
+
+
+def _doubled(planes: Tensor) -> Tensor:
+    """float32, with each plane contiguous: arithmetic on a few interleaved channels is slow."""
+    return F.interpolate(planes.to(torch.float32, memory_format=torch.contiguous_format), scale_factor=2)
 
 
 class LiveNetwork(nn.Module):
@@ -25,30 +63,47 @@ class LiveNetwork(nn.Module):
         super().__init__()
         self.down = nn.ModuleList([_convolution(CHANNELS, widths[0], 2, 4)])
         self.down += [nn.Sequential(_convolution(a, b, 2), _convolution(b, b)) for a, b in pairwise(widths)]
+        self.context = nn.Sequential(*(_Residual(widths[-1], widths[-1]) for _ in range(2)))
         self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(widths))
         self.up = nn.ModuleList(_convolution(width, width) for width in widths[:-1])
-        self.material = nn.Conv2d(widths[1], MATERIALS, 1)
-        self.modulated = [widths[1]] * 2 + [widths[0]] * 4
-        self.season = nn.Sequential(nn.Linear(6, 64), nn.SiLU(), nn.Linear(64, sum(self.modulated)))
+        # Depth is added where pixels are few, and so costs little.
+        self.refine = nn.ModuleList([nn.Identity(), nn.Identity(), _Residual(widths[2], 48), _Residual(widths[3], 96)])
         self.mix = nn.Conv2d(widths[1], widths[1], 1)
         self.fine = nn.Conv2d(widths[0], widths[0], 1)
-        self.out = nn.Conv2d(widths[0], 12, 3, padding=1)
+        self.out = nn.Conv2d(widths[0], 3 * 4 + 2, 3, padding=1)
+        self.material = nn.Conv2d(widths[1], MATERIALS, 1)
+        self.material_edges = nn.Conv2d(widths[0], MATERIALS, 1)
+        self.season = _SeasonHead()
 
     def encode(self, x: Tensor) -> list[Tensor]:
-        """Features at a half and a quarter of the size of `x`, whose sides are multiples of STRIDE."""
-        skips = []
+        """The picture in late summer, the twig pattern, and what the season head reads of the scene.
+
+        The sides of `x` are multiples of STRIDE.
+        """
+        return self.encode_with_materials(x)[0]
+
+    def encode_with_materials(self, inputs: Tensor) -> tuple[list[Tensor], Tensor]:
+        """Also the logits of each material, at half size."""
+        x, skips = inputs, []
         for layer in self.down:
             skips.append(x := layer(x))
+        x = self.context(x)
         for level in reversed(range(1, len(self.up))):
-            x = self.up[level](F.interpolate(self.narrow[level](x), scale_factor=2) + skips[level])
-        return [skips[0], x]
+            x = self.refine[level](self.up[level](F.interpolate(self.narrow[level](x), scale_factor=2) + skips[level]))
+        coarse_materials = F.interpolate(self.material(x), scale_factor=2, mode="bilinear")
+        x = self.narrow[0](x + F.relu(self.mix(x)))
+        x = F.leaky_relu(self.fine(self.up[0](F.interpolate(x, scale_factor=2, mode="bilinear") + skips[0])), 0.2)
+        materials = coarse_materials + self.material_edges(x)
+
+        colour, leafiness = self.out(x).to(torch.float32, memory_format=torch.contiguous_format).split([12, 2], 1)
+        leaves, twigs = inputs[:, -len(GRAIN) :].to(torch.float32, memory_format=torch.contiguous_format).split(2, 1)
+        texture = (_doubled(leafiness) * leaves).sum(1, keepdim=True)
+        picture = (F.pixel_shuffle(colour, 2) * 0.25 + 0.5) * (1 + 0.25 * texture)
+
+        shares = materials.permute(0, 2, 3, 1).softmax(3).permute(0, 3, 1, 2).to(materials.dtype)
+        scene = self.season.read(torch.cat([4 * shares, inputs[..., ::2, ::2].to(shares.dtype)], 1))
+        return [picture, twigs, scene], materials
 
     def decode(self, features: list[Tensor], month: Tensor) -> Tensor:
-        """(N, 3, H, W) RGB, nominally 0..1."""
-        angle = month[:, None] * month.new_tensor([1, 2, 3]) * (torch.pi / 6)
-        film = self.season(torch.cat([angle.sin(), angle.cos()], 1))[..., None, None].split(self.modulated, 1)
-        skip, x = features
-        x = x + F.relu(self.mix(x) * (1 + film[0]) + film[1])
-        x = self.up[0](F.interpolate(self.narrow[0](x), scale_factor=2, mode="bilinear") + skip)
-        x = F.leaky_relu(self.fine(torch.addcmul(film[3], x, 1 + film[2])), 0.2)
-        return F.pixel_shuffle(self.out(torch.addcmul(film[5], x, 1 + film[4])), 2).float() * 0.25 + 0.5
+        """(N, 3, H, W) float32 RGB, nominally 0..1."""
+        return self.season(*features, month)

@@ -27,7 +27,7 @@ class PaperNetwork(nn.Module):
     def __init__(self, width: int = 64, campaigns: tuple[float, ...] = tuple(range(1, 13))) -> None:
         """`campaigns` holds the month of each date code."""
         super().__init__()
-        self.campaigns = campaigns
+        self.width, self.campaigns = width, campaigns
         widths = [width << level for level in range(4)]
         self.down = nn.Sequential(
             _normalised(nn.Conv2d(2, width, 7, padding=3, padding_mode="reflect")),

@@ -67,6 +67,17 @@ def boundary(site: Site, along: float, across: float, length: float) -> None:
         spot.add(Shape.BOX, (0, 0, 0.2), (length, 0.1, 0.2), CONCRETE)
 
 
+def stall(spot: Spot, half_length: float) -> None:
+    """Crates and posts under an awning: clutter that is not a bush."""
+    site = spot.site
+    spot.add(Shape.BOX, (0, 0, site.between(2.1, 2.6)), (half_length, 1.2, 0.05), site.pick((AWNING, *WALLS)))
+    for x, y in site.rng.uniform((-half_length, -1), (half_length, 1), (int(14 * half_length), 2)):
+        finish = site.pick((PICKETS, RAILING, CONCRETE, *WALLS))
+        spot.add(Shape.BOX, (x, y, site.between(0, 1.5 + y)), site.rng.uniform(0.08, 0.3, 3), finish)
+        if site.chance(0.15):
+            spot.rod((x, y, 0), (x, y, 2.2), 0.03, RAILING)
+
+
 def bridge(spot: Spot, half_span: float) -> None:
     spot.add(Shape.BOX, (0, 0, 5.6), (3.5, half_span + 25, 0.6), CONCRETE)
     for side in (-1, 1):

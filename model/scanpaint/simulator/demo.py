@@ -64,7 +64,7 @@ def _build(rng: np.random.Generator) -> Street:
     site = Site(LAYOUT, rng)
     for side in (-1, 1):
         streets.line_with_plots(site, streets.SUBURB._replace(built_share=1.0), side)
-    for along, side in ((21, -1), (24, 1), (39, -1), (45, 1), (68, -1), (72, 1), (88, -1)):
+    for along, side in ((21.0, -1), (24, 1), (39, -1), (45, 1), (68, -1), (72, 1), (88, -1)):
         plants.tree(site.spot(along, side * 5.9), site.between(2.6, 3.4), 2.8)
     for along, side in ((14.5, -1), (14.5, 1), (20.3, 1), (26.1, 1), (43.5, -1), (49.3, -1), (49.3, 1)):
         furniture.car(site.spot(along, side * 4.05, math.pi * (side > 0)))

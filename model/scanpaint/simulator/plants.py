@@ -77,6 +77,14 @@ def hedge(spot: Spot, half_length: float, height: float) -> None:
     spot.add(Shape.HEDGE, (0, 0, height / 2), half_size, foliage)
 
 
+def clipped_hedge(spot: Spot, half_length: float, height: float) -> None:
+    """So dense that, to a scanner, it is nearly a wall."""
+    foliage, half_width = _foliage(spot.site), spot.site.between(0.5, 0.8)
+    spot.add(Shape.HEDGE, (0, 0, height / 2), (half_length, half_width, height / 2), foliage)
+    inset = spot.site.between(0.14, 0.3)
+    spot.add(Shape.BOX, (0, 0, height / 2 - inset), (half_length - inset, half_width - inset, height / 2), foliage)
+
+
 def distant_wood(spot: Spot) -> None:
     site, foliage = spot.site, _foliage(spot.site)
     for x, y in site.rng.normal(0, 6, (6, 2)):

@@ -39,17 +39,21 @@ class Receiver(NamedTuple):
     levels: int = 4096
     reach: float = 1000.0  # metres at which a grazing hit on asphalt is lost
     blind_below: float = 0.0  # reflectance under which half the pulses are lost
+    on_plants: float = 1.0  # how bright plants and walls are depends on the laser's wavelength
+    on_walls: float = 1.0
 
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Receiver":
         return cls(
             noise=rng.uniform(0.03, 0.22),
-            range_noise=rng.uniform(0.003, 0.02),
+            range_noise=0.003 + 0.04 * rng.random() ** 2,
             fade=math.exp(rng.uniform(math.log(35), math.log(600))),
             gamma=rng.uniform(0.8, 1.35),
             levels=rng.choice([16, 100, 255, 4096]),
             reach=rng.uniform(40, 150),
             blind_below=rng.choice([0, 0.06]),
+            on_plants=rng.uniform(0.8, 1.5),
+            on_walls=rng.uniform(0.55, 1.1),
         )
 
 
@@ -65,7 +69,7 @@ def _on_track(street: Street, along: Floats, across: float, height: float) -> Fl
 
 def spinning(rng: np.random.Generator, street: Street, across: float, sector: tuple[float, float]) -> Pulses:
     """One or several sweeps of a car's rotating scanner, within a `sector` of azimuths."""
-    beams, sweeps = rng.choice([16, 32, 64, 64, 64, 128]), rng.choice([1, 1, 3, 8])
+    beams, sweeps = rng.choice([16, 32, 64, 64, 64, 128]), rng.choice([1, 1, 3, 10])
     elevation = np.radians(np.linspace(-22, rng.choice([2.5, 2.5, 10, 20]), beams))
     azimuth = np.arange(*sector, 0.003)
     jitter = rng.uniform(0, 0.004, (2, sweeps, 1, 1))
@@ -99,12 +103,12 @@ def airborne(rng: np.random.Generator, density: float) -> Pulses:
 def random_pulses(rng: np.random.Generator, street: Street, across: float, sector: tuple[float, float]) -> Pulses:
     """A spinning, mobile, tripod or airborne scan of what lies in the sector."""
     kind = rng.random()
-    if kind < 0.25:
+    if kind < 0.35:
         return spinning(rng, street, across, sector)
-    if kind < 0.33:
+    if kind < 0.41:
         return airborne(rng, rng.uniform(10, 70))
     count = int(math.exp(rng.uniform(math.log(7e4), math.log(3.5e5))))
-    if kind < 0.43:  # a tripod is a mobile scanner that stays where it is
+    if kind < 0.5:  # a tripod is a mobile scanner that stays where it is
         return mobile(rng, street, across, sector, np.full(count, rng.uniform(-2, 3)))
     along = rng.random(count) ** 2 * rng.uniform(15, 70) - 1
     return mobile(rng, street, across, (sector[0] - 0.4, sector[1] + 0.4), along)
@@ -149,6 +153,8 @@ def scan(rng: np.random.Generator, street: Street, pulses: Pulses, receiver: Rec
     dark = (reflectance < receiver.blind_below) & (rng.random(count) < 0.5)
     kept = (material != Material.SKY) & ~faint & ~dark
     strength = reflectance * pulses.gain * rng.normal(1, receiver.noise, count)
+    strength[(material == Material.LEAF) | (material == Material.EVERGREEN)] *= receiver.on_plants
+    strength[material == Material.WALL] *= receiver.on_walls
     strength = (strength * np.exp(-distance / receiver.fade)).clip(0) ** receiver.gamma
     distance += rng.normal(0, receiver.range_noise, count)
     xyz = pulses.origins + distance[:, None] * pulses.directions

@@ -35,7 +35,7 @@ class Site:
         return self.rng.random() < probability
 
     def pick(self, options: Sequence[Option]) -> Option:
-        return options[self.rng.integers(len(options))]
+        return options[int(self.rng.integers(len(options)))]
 
     def spot(self, along: float, across: float, turn: float = 0.0) -> "Spot":
         """A place `across` metres left of the centre line, facing along the road plus `turn`."""

@@ -47,7 +47,7 @@ def _random_layout(rng: np.random.Generator, district: District, painted: bool) 
         paved_share=district.paved_share,
         asphalt=0.13 + 0.1 * asphalt,
         asphalt_reflectance=asphalt,
-        paint_reflectance=asphalt + rng.uniform(0.17, 0.6),
+        paint_reflectance=asphalt + rng.uniform(0.12, 0.55),
         grass_reflectance=rng.uniform(0.3, 0.5),
     )
 
@@ -113,6 +113,13 @@ def _furnish(site: Site, district: District, side: int) -> None:
         for along in places(2 if place is furniture.person else 0.8):
             across = kerb + layout.verge + site.between(0.3, layout.walk - 0.3)
             place(site.spot(along, side * across, site.rng.normal(0, 0.1)))
+    for along in places(1.5 * (district == SUBURB), 6):
+        spot = site.spot(along / 2, side * (kerb + layout.verge + layout.walk + 0.3))
+        plants.clipped_hedge(spot, site.between(2, 6), site.between(0.9, 3))
+    for along in places(1.5 * (district in (CENTRE, BUSINESS)), 6):
+        buildings.stall(
+            site.spot(along / 2, side * (kerb + layout.verge + layout.walk - 0.6), facing), site.between(1, 4)
+        )
     parked = district.parked_share * site.between(0, 1.8)
     for along in np.arange(site.between(4, 9), 65, 5.8):
         if site.chance(parked) and _clear_of_junction(site, along, 3):

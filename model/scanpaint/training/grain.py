@@ -1,21 +1,17 @@
-"""What a new network's grain starts from: repeating tiles of noise, leaves and twigs."""
+"""Draws the repeating tiles of leaves and twigs in grain.png: `python -m scanpaint.training.grain FILE`."""
 
 import itertools
 import math
+import sys
 
 import numpy as np
-import torch
 from PIL import Image, ImageDraw
 from scipy import ndimage
-from torch import Tensor
+
+from scanpaint.generator.inputs import GRAIN_LEVELS
 
 TILE = 256
 OVERSAMPLING = 2
-
-
-def _noise(rng: np.random.Generator, blur: float) -> np.ndarray:
-    field = ndimage.gaussian_filter(rng.normal(size=(TILE, TILE)), blur, mode="wrap")
-    return field / field.std()
 
 
 def _wrapped(outline: np.ndarray) -> list[list[float]]:
@@ -59,8 +55,12 @@ def _twigs(rng: np.random.Generator) -> np.ndarray:
     return np.asarray(canvas.reduce(OVERSAMPLING))
 
 
-def first_grain() -> Tensor:
-    """(len(GRAIN), TILE, TILE)."""
+def draw_grain() -> Image.Image:
+    """One colour channel for each name in GRAIN."""
     rng = np.random.default_rng(0)
-    tiles = _noise(rng, 0.55), _leaves(rng, 1.3), _leaves(rng, 2.8), _twigs(rng)
-    return torch.from_numpy(np.stack(tiles)).float()
+    tiles = np.dstack([_leaves(rng, 1.2), _leaves(rng, 2.6), 3 * _twigs(rng) - 1])
+    return Image.fromarray((tiles * GRAIN_LEVELS + 128).round().clip(0, 255).astype(np.uint8))
+
+
+if __name__ == "__main__":
+    draw_grain().save(sys.argv[1])

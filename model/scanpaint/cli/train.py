@@ -1,0 +1,58 @@
+"""`scanpaint train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from scanpaint.cli.options import Device, Given, Poses, cloud_options, with_groups
+from scanpaint.cli.pose_options import pose_options
+from scanpaint.cli.terminal import notify, progress_bar
+
+
+@with_groups(of_cloud=cloud_options, of_poses=pose_options)
+def train(
+    *,
+    output: Annotated[Path, Option("--output", "-o", help="The model file, ending in .safetensors.")],
+    data: Annotated[
+        list[Path] | None,
+        Argument(help="Folders with a transforms.json and photos, or colourized clouds. None: simulated streets."),
+    ] = None,
+    poses: Poses = None,
+    preset: Annotated[str | None, Option(help="live or paper.  [default: live]")] = None,
+    start: Annotated[str | None, Option("--from", help="Fine-tune this shipped model or model file.")] = None,
+    minutes: Annotated[float, Option(help="How long to train, with what a stopped run has used.")] = 60,
+    width: Annotated[int, Option(help="Channels in the first layer of the paper preset.")] = 64,
+    batch: Annotated[int | None, Option(help="Examples in a step, for each device.  [default: 6; paper 1]")] = None,
+    crop: Annotated[tuple[int, int] | None, Option(help="An example's height and width.  [default: 160 256]")] = None,
+    pace: Annotated[float | None, Option(help="A factor on the learning rates.  [default: 1; tuning 0.5]")] = None,
+    seed: Annotated[int, Option(help="Of the first weights and the examples.")] = 0,
+    credit: Annotated[list[str] | None, Option(help="A source to name in the model's card. Repeatable.")] = None,
+    licence: Annotated[str | None, Option(help="The licence to state in the model's card.")] = None,
+    device: Device = None,
+    of_cloud: Given,
+    of_poses: Given,
+) -> None:
+    """Train a generator, or fine-tune one on your own scans. Run it again to resume after a stop."""
+    from scanpaint.errors import naming
+    from scanpaint.training import run
+    from scanpaint.training.options import TrainingOptions
+    from scanpaint.training.survey import Data
+
+    with naming("train"):
+        options = TrainingOptions(
+            data=Data.given(data or [], poses, of_cloud, of_poses),
+            preset=preset,  # type: ignore[arg-type]
+            start=start,
+            minutes=minutes,
+            width=width,
+            batch=batch,
+            crop=crop,
+            pace=pace,
+            seed=seed,
+            credits=tuple(credit or ()),
+            licence=licence,
+            device=device,
+        )
+    with progress_bar() as progress:
+        run.train(output, options, notify, progress)

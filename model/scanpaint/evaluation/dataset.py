@@ -1,0 +1,73 @@
+"""A labelled cloud as a segmentation dataset: generated pictures, each with the labels projected into it."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from scanpaint.cloud import Cloud
+from scanpaint.errors import ScanpaintError
+from scanpaint.files import make_folder, write_json
+from scanpaint.generator import Generator
+from scanpaint.generator.live import LiveView
+from scanpaint.pictures import write_png
+from scanpaint.progress import Progress, silent
+from scanpaint.project import Project
+from scanpaint.project.opening import open_project
+from scanpaint.raster import Raster
+from scanpaint.raster.views import rasters_of
+from scanpaint.training.labels import read_dimension
+
+INDEX_NAME = "dataset.json"
+
+
+def export_dataset(
+    project: Project,
+    folder: Path,
+    generator: Generator,
+    months: Sequence[float],
+    dimension: str,
+    notify: Callable[[str], object],
+    progress: Progress = silent,
+) -> int:
+    """Writes images/, labels/ with the same file names, and last their index. Gives the number of pairs."""
+    if any(folder.glob("*/*.png")):
+        raise ScanpaintError(
+            f"{folder}: it holds pictures already, which would mix with the new ones; give a new folder"
+        )
+    cloud, cameras = open_project(project, notify, progress)
+    if not (cameras := [*cameras, *project.viewpoints]):
+        raise ScanpaintError("There are no cameras: give --poses, or a project with saved viewpoints")
+    labels = _labels_of(cloud, dimension)
+    ignore, pairs = int(np.iinfo(labels.dtype).max), list[dict[str, object]]()
+    for raster in rasters_of(cloud, cameras, generator.device, notify, progress):
+        live, label_image = LiveView(generator, raster), _projected(labels, raster, ignore)
+        for month in months:
+            paths = {kind: f"{kind}s/{len(pairs):06}.png" for kind in ("image", "label")}
+            for path in paths.values():
+                make_folder((folder / path).parent)
+            write_png(folder / paths["image"], live.picture(month, project.edits), generator.provenance(month))
+            write_png(folder / paths["label"], label_image)
+            pairs.append({**paths, "view": raster.camera.name, "month": month})
+    about = generator.provenance(months[0]).model_dump(exclude={"month"})
+    classes = {"dimension": dimension, "classes": np.unique(labels).tolist(), "ignore": ignore}
+    write_json(folder / INDEX_NAME, about | classes | {"pairs": pairs})
+    return len(pairs)
+
+
+def _labels_of(cloud: Cloud, dimension: str) -> np.ndarray:
+    """In the smallest type whose highest value is free to mean "no label"."""
+    labels = read_dimension(cloud, dimension)
+    if labels is None:
+        raise ScanpaintError(f"{cloud.name}: it has no dimension {dimension!r} (--labels)")
+    if labels.ndim > 1 or not ((labels >= 0) & (labels < 65535) & (labels % 1 == 0)).all():
+        raise ScanpaintError(f"{cloud.name}: its {dimension} cannot be labels, which are whole numbers under 65535")
+    if labels.min() == labels.max():
+        raise ScanpaintError(f"{cloud.name}: every point has the same {dimension}; name another dimension (--labels)")
+    return labels.astype(np.uint8 if labels.max() < 255 else np.uint16)
+
+
+def _projected(labels: np.ndarray, raster: Raster, ignore: int) -> np.ndarray:
+    """Gaps take the nearest point's label, but only a few pixels wide: the sky is not a roof."""
+    surface = raster.surface
+    return np.where(surface.cover.cpu().numpy() > 0.1, labels[surface.nearest_index], ignore).astype(labels.dtype)

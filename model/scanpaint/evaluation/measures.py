@@ -1,0 +1,64 @@
+"""The arithmetic of the scores."""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from scanpaint.errors import needing_extra
+
+_KERNEL_BLOCK = 2000
+_SMALLEST_FOR_SSIM = 176  # five scales of an 11-pixel window
+
+
+def frechet_distance(a: Tensor, b: Tensor) -> float:
+    """FID of two (N, D) sets. The trace of the covariances' root comes from their factors, so N may be under D."""
+    a, b = a.double(), b.double()
+    first, second = (torch.linalg.qr((x - x.mean(0)) / (len(x) - 1) ** 0.5, mode="r").R for x in (a, b))
+    spread = first.square().sum() + second.square().sum() - 2 * torch.linalg.svdvals(first @ second.T).sum()
+    return float((a.mean(0) - b.mean(0)).square().sum() + spread)
+
+
+def kernel_distance(a: Tensor, b: Tensor) -> float:
+    """KID of two (N, D) sets whose rows are pairs. No row is compared with its partner, so it stays unbiased."""
+
+    def mean_kernel(x: Tensor, y: Tensor) -> float:
+        kernel = (x.double() @ y.double().T / x.shape[1] + 1) ** 3
+        return float(kernel.sum() - kernel.trace()) / (len(x) * (len(x) - 1))
+
+    count = -(-len(a) // _KERNEL_BLOCK)
+    blocks = ((a[first::count], b[first::count]) for first in range(count))
+    return float(np.mean([mean_kernel(x, x) + mean_kernel(y, y) - 2 * mean_kernel(x, y) for x, y in blocks]))
+
+
+def ms_ssim(a: Tensor, b: Tensor) -> float:
+    """Of two (3, H, W) pictures in 0..1."""
+    with needing_extra("train"):
+        from torchmetrics.functional.image import multiscale_structural_similarity_index_measure as measure
+
+    pair = torch.stack([a, b])
+    if min(a.shape[1:]) < _SMALLEST_FOR_SSIM:
+        pair = F.interpolate(pair, scale_factor=(_SMALLEST_FOR_SSIM + 1) / min(a.shape[1:]), mode="bilinear")
+    return float(measure(pair[:1], pair[1:], data_range=1.0))
+
+
+def confusion(real: np.ndarray, made: np.ndarray, classes: int) -> np.ndarray:
+    """Counts, by the label in the photo (rows) and that in the generated picture (columns)."""
+    return np.bincount(real.astype(np.int64) * classes + made, minlength=classes**2).reshape(classes, classes)
+
+
+def intersection_over_union(counts: np.ndarray, names: tuple[str, ...]) -> dict[str, float]:
+    """For each class that either picture shows."""
+    shared = counts.diagonal()
+    union = counts.sum(0) + counts.sum(1) - shared
+    return {name: float(shared[n] / union[n]) for n, name in enumerate(names) if union[n]}
+
+
+def covered_squares(is_covered: np.ndarray) -> list[tuple[slice, slice]]:
+    """Squares side by side across the rows that the scan covers; those that it mostly misses are left out."""
+    share = is_covered.mean(1)
+    rows = np.flatnonzero(share >= share.max() / 2)
+    side = min(rows[-1] + 1 - rows[0], is_covered.shape[1])
+    band, count = slice(rows[-1] + 1 - side, rows[-1] + 1), min(round(is_covered.shape[1] / side), 8)
+    lefts = np.linspace(0, is_covered.shape[1] - side, count).astype(int)
+    return [square for left in lefts if is_covered[square := (band, slice(left, left + side))].mean() > 0.6]

@@ -1,0 +1,80 @@
+"""An evaluation as a table, and as one HTML page with its pictures inside."""
+
+import base64
+import io
+from html import escape
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from scanpaint.evaluation.scoring import Evaluation, Sample, Scores
+from scanpaint.files import atomic_path
+
+COLUMNS = {
+    "Frames": "frames",
+    "FID": "fid",
+    "KID": "kid",
+    "MS-SSIM": "ms_ssim",
+    "IoU": "mean_iou",
+    "Cars": "cars_found",
+}
+_STYLE = """body { font: 15px system-ui; max-width: 78em; margin: 2em auto; padding: 0 1em }
+td, th { padding: .2em .8em; text-align: right } :is(td, th):first-child { text-align: left }
+tr:nth-child(even) { background: #8882 } figure { margin: 1.5em 0 } img { width: 49.5% }"""
+
+
+def score_table(evaluation: Evaluation) -> list[list[str]]:
+    """A header, the total, the months and the campaigns."""
+
+    def row(name: str, scores: Scores) -> list[str]:
+        values = (getattr(scores, field) for field in COLUMNS.values())
+        return [
+            name,
+            *(
+                "-" if value is None else f"{value:.{3 * (value < 10 and isinstance(value, float))}f}"
+                for value in values
+            ),
+        ]
+
+    groups = [("Total", evaluation.total), *evaluation.months.items(), *evaluation.campaigns.items()]
+    return [["", *COLUMNS], *(row(*group) for group in groups)]
+
+
+def write_report(path: Path, evaluation: Evaluation, samples: list[Sample]) -> None:
+    classes = [["Class", "IoU"], *([name, f"{value:.3f}"] for name, value in evaluation.total.iou.items())]
+    title = f"scanpaint: how well {escape(evaluation.model)} matches real photos"
+    page = [
+        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style>',
+        f"<h1>{title}</h1><p>Lower is better for FID and KID, and higher for the rest.</p>",
+        _table(score_table(evaluation)),
+    ]
+    if evaluation.segmenter:
+        page += [f"<h2>Classes</h2><p>Read by {escape(evaluation.segmenter)}.</p>", _table(classes)]
+    page += ["<h2>Views</h2><p>Left, the photo. Right, the generated picture. Cars are tinted in the second row.</p>"]
+    with atomic_path(path) as scratch:
+        scratch.write_text("\n".join([*page, *map(_figure, samples), "</html>"]), encoding="utf-8")
+
+
+def _table(rows: list[list[str]]) -> str:
+    tags = ["th", *["td"] * (len(rows) - 1)]
+    lines = ("".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) for tag, row in zip(tags, rows, strict=True))
+    return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
+
+
+def _figure(sample: Sample) -> str:
+    tinted = [
+        np.where(cars[..., None], picture // 2 + np.array([127, 0, 127], np.uint8), picture)
+        for picture, cars in zip(sample.pictures, sample.cars, strict=False)
+        if any(mask.any() for mask in sample.cars)
+    ]
+    kinds = "Photo", "Generated picture", "Cars in the photo", "Cars in the generated picture"
+    images = (_image(picture, kind) for picture, kind in zip([*sample.pictures, *tinted], kinds, strict=False))
+    return f"<figure><figcaption>{escape(sample.name)}</figcaption>{' '.join(images)}</figure>"
+
+
+def _image(picture: np.ndarray, description: str) -> str:
+    image, file = Image.fromarray(picture), io.BytesIO()
+    image.thumbnail((1024, 1024))
+    image.save(file, "JPEG", quality=85)
+    return f'<img alt="{description}" src="data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}">'

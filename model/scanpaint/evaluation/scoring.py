@@ -1,0 +1,158 @@
+"""Scoring a generator's pictures against the photos of the same views."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from pydantic import BaseModel
+from torch import Tensor
+
+from scanpaint.errors import ScanpaintError
+from scanpaint.evaluation import measures
+from scanpaint.evaluation.inception import Inception
+from scanpaint.evaluation.segmenters import HubSegmenter, ProbeSegmenter, Segmenter, labelled_frames
+from scanpaint.evaluation.views import View, as_tensor, views_of
+from scanpaint.generator import Generator
+from scanpaint.months import NAMES
+from scanpaint.progress import Progress, silent
+from scanpaint.simulator.seasons import LATE_SUMMER
+from scanpaint.training.survey import Data, Frame, find_survey
+
+MAIN_CLASSES = ("road", "building", "vegetation", "car")
+SHOWN = 12
+"""How many views a report shows, evenly spaced."""
+
+
+class Scores(BaseModel):
+    """A score is None where there is too little to measure it on."""
+
+    frames: int
+    fid: float | None
+    kid: float | None
+    ms_ssim: float
+    mean_iou: float | None
+    """Over MAIN_CLASSES, or over all if the segmenter has none of those."""
+    iou: dict[str, float]
+    cars_found: float | None
+    """The share of the photos' car pixels that are read as car in the generated pictures."""
+
+
+class Evaluation(BaseModel):
+    model: str
+    segmenter: str | None
+    total: Scores
+    campaigns: dict[str, Scores]
+    months: dict[str, Scores]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The photo and the generated picture of a view, with the segmenter's cars in each."""
+
+    name: str
+    pictures: tuple[np.ndarray, np.ndarray]
+    cars: list[np.ndarray]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    frame: Frame
+    features: tuple[Tensor, Tensor]
+    ms_ssim: float
+    confusion: np.ndarray
+
+
+class Judge:
+    """Compares pictures with photos, wherever they came from."""
+
+    def __init__(self, segmenter: Segmenter | None, device: torch.device) -> None:
+        self._segmenter, self._inception = segmenter, Inception(device)
+        self._classes = segmenter.classes if segmenter else ()
+
+    def compare(self, view: View, picture: np.ndarray) -> tuple[Comparison, Sample]:
+        pair, surface = (view.photo, picture), view.raster.surface
+        real, made = map(as_tensor, pair)
+        is_covered = surface.known.cpu() > 0.8
+        squares = measures.covered_squares(is_covered.numpy())
+        features = self._features(real, is_covered, squares), self._features(made, is_covered, squares)
+        labels = [self._segmenter(image) for image in pair] if self._segmenter else []
+        counts = np.zeros((0, 0), int)
+        if labels:
+            counts = measures.confusion(
+                labels[0][surface.index >= 0], labels[1][surface.index >= 0], len(self._classes)
+            )
+        cars = [image == self._classes.index("car") for image in labels if "car" in self._classes]
+        name = f"{view.frame.campaign.parent.name}/{view.frame.camera.name}"
+        return Comparison(view.frame, features, measures.ms_ssim(real, made), counts), Sample(name, pair, cars)
+
+    def scores(self, comparisons: Sequence[Comparison]) -> Scores:
+        real, made = (torch.cat(part) for part in zip(*(each.features for each in comparisons), strict=True))
+        counts = np.sum([each.confusion for each in comparisons], 0)
+        iou = measures.intersection_over_union(counts, self._classes)
+        main = [iou[name] for name in MAIN_CLASSES if name in iou] or list(iou.values())
+        cars = counts[car := self._classes.index("car")] if "car" in self._classes else np.zeros(1)
+        return Scores(
+            frames=len(comparisons),
+            fid=measures.frechet_distance(real, made) if len(real) > 1 else None,
+            kid=measures.kernel_distance(real, made) if len(real) > 1 else None,
+            ms_ssim=float(np.mean([each.ms_ssim for each in comparisons])),
+            mean_iou=float(np.mean(main)) if main else None,
+            iou=iou,
+            cars_found=float(cars[car] / cars.sum()) if cars.any() else None,
+        )
+
+    def _features(self, picture: Tensor, is_covered: Tensor, squares: Iterable[tuple[slice, slice]]) -> Tensor:
+        shown = picture.where(is_covered, 0.5)
+        tiles = [shown[:, rows, columns] for rows, columns in squares]
+        return self._inception(torch.stack(tiles)) if tiles else torch.empty(0, 2048)
+
+
+def evaluate(
+    data: Data,
+    generator: Generator,
+    segmenter_name: str | None = None,
+    notify: Callable[[str], object] = print,
+    progress: Progress = silent,
+) -> tuple[Evaluation, list[Sample]]:
+    """On the frames marked val or test, each generated for the month of its photo."""
+    survey = find_survey(data, notify)
+    if survey.lone_clouds:
+        raise ScanpaintError(f"{survey.lone_clouds[0].paths[0]}: scores need photos, so give --poses that name some")
+    frames = [frame for frame in survey.frames if frame.is_held_out] or survey.frames
+    if not frames[0].is_held_out:
+        notify("No frame is marked val or test, so all are scored. That flatters a model that was trained on them")
+    segmenter = _segmenter(segmenter_name, survey.training_frames, generator.device, progress)
+    if not segmenter:
+        notify("IoU is left out: no training frame has labels to fit a segmenter to. Name one with --segmenter")
+    judge, comparisons, samples = Judge(segmenter, generator.device), [], []
+    for number, view in enumerate(views_of(frames, generator.device, "Scoring", progress)):
+        comparison, sample = judge.compare(view, generator.render(view.raster, view.frame.month or LATE_SUMMER))
+        comparisons.append(comparison)
+        if number % -(-len(frames) // SHOWN) == 0:
+            samples.append(sample)
+    if not comparisons:
+        raise ScanpaintError("No camera sees any point of its cloud: are both in the same coordinates?")
+
+    def scores_by(key: Callable[[Frame], str]) -> dict[str, Scores]:
+        groups = defaultdict(list)
+        for comparison in comparisons:
+            groups[key(comparison.frame)].append(comparison)
+        return {name: judge.scores(group) for name, group in groups.items()}
+
+    evaluation = Evaluation(
+        model=generator.card.name,
+        segmenter=segmenter.name if segmenter else None,
+        total=judge.scores(comparisons),
+        campaigns=scores_by(lambda frame: "/".join(frame.campaign.resolve().parent.parts[-2:])),
+        months=scores_by(lambda frame: NAMES[frame.calendar_month - 1] if frame.calendar_month else "undated"),
+    )
+    return evaluation, samples
+
+
+def _segmenter(name: str | None, frames: Sequence[Frame], device: torch.device, progress: Progress) -> Segmenter | None:
+    if name:
+        return HubSegmenter(name, device)
+    labelled = labelled_frames(frames, progress)
+    return ProbeSegmenter(labelled, device, progress) if labelled else None

@@ -1,0 +1,36 @@
+"""Frames with their rasters and photos, ready to compare."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from scanpaint.progress import Progress
+from scanpaint.raster import Raster, rasterize
+from scanpaint.training.survey import Frame, by_scene
+
+
+class View(NamedTuple):
+    frame: Frame
+    raster: Raster
+    photo: np.ndarray
+    """H×W×3 uint8, at the camera's size."""
+
+
+def views_of(frames: Sequence[Frame], device: torch.device, step: str, progress: Progress) -> Iterator[View]:
+    """Frames that see no points are left out."""
+    done = 0
+    for scene, group in by_scene(frames).items():
+        cloud = scene.read()
+        for frame in group:
+            progress(step, done / len(frames))
+            done += 1
+            if not (raster := rasterize(cloud, frame.camera, device)).is_empty:
+                yield View(frame, raster, np.array(frame.read_photo().resize(raster.distance.shape[::-1])))
+
+
+def as_tensor(picture: np.ndarray) -> Tensor:
+    """(3, H, W) in 0..1."""
+    return torch.tensor(picture).permute(2, 0, 1) / 255

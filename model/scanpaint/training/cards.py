@@ -1,0 +1,44 @@
+"""The network that a run starts from, and the card of the model that it makes."""
+
+from pathlib import Path
+
+from scanpaint.errors import ScanpaintError
+from scanpaint.generator.model_file import ModelCard, Network, read_model
+from scanpaint.generator.network import LiveNetwork
+from scanpaint.generator.paper import PaperNetwork
+from scanpaint.simulator.seasons import LATE_SUMMER
+from scanpaint.training.options import Preset, TrainingOptions
+from scanpaint.training.survey import Frame, Survey
+
+UNSTATED = "That of the training data"
+
+
+def first_model(target: Path, options: TrainingOptions, survey: Survey) -> tuple[Network, ModelCard]:
+    """A tuned model keeps the sources and the licence of the one that it came from."""
+    frames = survey.training_frames
+    network, card = read_model(options.start) if options.start else _new_model(options, frames)
+    if options.preset not in (None, card.preset):
+        raise ScanpaintError(f"{options.start}: this is a {card.preset} model; it cannot become a {options.preset} one")
+    sources = options.credits or tuple(path.resolve().name for path in options.data.paths)
+    terms = [*card.licence.split("; "), options.licence or (UNSTATED if options.data.paths else "")]
+    months = {frame.calendar_month for frame in frames if frame.calendar_month}
+    changes = {
+        "name": target.stem,
+        "sources": tuple(dict.fromkeys(card.sources + sources)),
+        "licence": "; ".join(dict.fromkeys(filter(None, terms))) or "CC0 1.0",
+        "photographed_months": tuple(sorted({*card.photographed_months, *months})),
+    }
+    return network, card.model_copy(update=changes)
+
+
+def _new_model(options: TrainingOptions, frames: list[Frame]) -> tuple[Network, ModelCard]:
+    if options.preset != Preset.PAPER:
+        return LiveNetwork(), ModelCard(name="", sources=("scanpaint's street simulator",), licence="")
+    campaigns = _campaign_months(frames)
+    settings = {"width": options.width, "campaigns": campaigns}
+    return PaperNetwork(options.width, campaigns), ModelCard(name="", preset="paper", settings=settings, licence="")
+
+
+def _campaign_months(frames: list[Frame]) -> tuple[float, ...]:
+    """One date code for each day of photographing."""
+    return tuple(sorted({round(frame.month or LATE_SUMMER, 3) for frame in frames})) or (LATE_SUMMER,)

@@ -1,0 +1,127 @@
+"""A shot, cropped and varied into what one training step sees."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from scanpaint.camera import Lens
+from scanpaint.generator.inputs import USUAL_FOCAL, geometry_channels, grain_from, network_input
+from scanpaint.raster import Raster, rasterize
+from scanpaint.raster.filters import pull_push
+from scanpaint.raster.surface import Surface
+from scanpaint.simulator.things import Material
+from scanpaint.training.labels import UNLABELLED
+from scanpaint.training.painting import Canvas, edit_at_random
+from scanpaint.training.shots import Kind, Shot
+
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, as shares of the picture."""
+_SIMULATED_GRAIN = torch.full((256,), 0.012)
+_SIMULATED_GRAIN[[Material.SKY, Material.LEAF, Material.EVERGREEN, Material.GRASS, Material.WOOD]] = torch.tensor(
+    [0, 0.15, 0.13, 0.06, 0.06]
+)
+
+
+class Example(NamedTuple):
+    """Images are (C, H, W). A batch is the same with one more axis."""
+
+    geometry: Tensor
+    reflectance: Tensor
+    grain: Tensor
+    photo: Tensor
+    materials: Tensor
+    markings: Tensor
+    """1 on road paint that the reflectance shows."""
+    brushed: Tensor
+    """1 on foliage that was painted."""
+    month: Tensor
+    kind: Tensor
+
+    @property
+    def inputs(self) -> Tensor:
+        return network_input(self.geometry, self.reflectance, self.grain).contiguous(memory_format=torch.channels_last)
+
+    def mirrored(self) -> "Example":
+        return Example(*(field.flip(-1) if field.ndim > 2 else field for field in self))
+
+
+def stacked(examples: Sequence[Example], device: torch.device) -> Example:
+    return Example(*(torch.stack(field).to(device) for field in zip(*examples, strict=True)))
+
+
+def example_of(shot: Shot, size: tuple[int, int], rng: np.random.Generator) -> Example:
+    """`size` is height and width. The cloud is drawn afresh for each crop, so no two inputs are the same."""
+    box, raster = _random_view(shot, size, rng)
+    surface = _thinned(raster, rng).surface
+    grain = grain_from(int(rng.integers(1024)), int(rng.integers(1024)), *size)
+    materials = _materials(shot, surface, box)
+    photo = _colours(surface) if shot.photo is None else _cropped(shot.photo, box, size, Image.Resampling.BICUBIC) / 255
+    if shot.kind == Kind.SIMULATED:  # traced leaves are too smooth
+        near = (12 / surface.distance).clamp(max=1)
+        photo *= 1 + _SIMULATED_GRAIN[materials] * (grain[0] * (1.1 - 0.4 * near) + grain[1] * near)
+    canvas = Canvas(surface, _other_scanner(surface.reflectance, rng), photo, materials)
+    edit_at_random(canvas, shot.kind, rng)
+    planes = canvas.reflectance, canvas.materials, canvas.markings.float(), canvas.brushed
+    reflectance, materials, markings, brushed = (plane[None] for plane in planes)
+    images = [geometry_channels(surface), reflectance, grain, canvas.photo, materials, markings, brushed]
+    return Example._make([*images, torch.tensor(shot.month), torch.tensor(shot.kind)])
+
+
+def _random_view(shot: Shot, size: tuple[int, int], rng: np.random.Generator) -> tuple[Box, Raster]:
+    (height, width), lens = size, shot.camera.lens
+    zoom = 1.0 if shot.kind == Kind.SIMULATED else USUAL_FOCAL / lens.fx * math.exp(rng.uniform(-0.35, 0.3))
+    zoom_x = max(zoom * (1 if shot.kind == Kind.SIMULATED else rng.uniform(0.9, 1.1)), width / lens.width)
+    zoom_y = max(zoom, height / lens.height)
+    across, down = width / zoom_x / lens.width, height / zoom_y / lens.height
+    for _ in range(4):
+        # Clipping gives the picture's edges their share of crops.
+        left, top = (np.clip(rng.uniform(-0.1, 1.2), 0, 1) * max(1 - part, 0) for part in (across, down))
+        centre = (lens.cx - left * lens.width) * zoom_x, (lens.cy - top * lens.height) * zoom_y
+        crop = Lens(width, height, lens.fx * zoom_x, lens.fy * zoom_y, *centre, lens.distortion, lens.panoramic)
+        raster = rasterize(shot.cloud, replace(shot.camera, lens=crop), "cpu")
+        if _covered_rows(raster) > rng.uniform(0.5, 0.95):  # most rows should have points
+            break
+    return (left, top, min(left + across, 1), min(top + down, 1)), raster
+
+
+def _covered_rows(raster: Raster) -> float:
+    rows = np.flatnonzero(raster.distance.any(1))
+    return (rows[-1] - rows[0]) / len(raster.distance) if len(rows) else 0
+
+
+def _thinned(raster: Raster, rng: np.random.Generator) -> Raster:
+    """As from a sparser scanner, and now and then at the edge of what was scanned."""
+    density = np.count_nonzero(raster.distance) / raster.distance.size
+    share = rng.choice([1, rng.uniform(0.2 if density > 0.15 else 0.65, 1)])
+    kept = rng.random(raster.distance.shape, np.float32) < share
+    if rng.random() < 0.08:
+        kept[:, : rng.integers(kept.shape[1] // 2)] = False
+    return replace(raster, distance=raster.distance * kept, index=np.where(kept, raster.index, -1))
+
+
+def _other_scanner(reflectance: Tensor, rng: np.random.Generator) -> Tensor:
+    return (reflectance.clamp(min=0) ** rng.uniform(0.85, 1.2) * math.exp(rng.normal(0, 0.12))).clamp(max=1)
+
+
+def _cropped(image: Image.Image, box: Box, size: tuple[int, int], resampling: Image.Resampling) -> Tensor:
+    left, top, right, bottom = np.multiply(box, image.size * 2).tolist()
+    pixels = np.atleast_3d(np.array(image.resize(size[::-1], resampling, (left, top, right, bottom))))
+    return torch.from_numpy(pixels).permute(2, 0, 1).contiguous()
+
+
+def _colours(surface: Surface) -> Tensor:
+    assert surface.cloud.rgb is not None
+    return pull_push(torch.from_numpy(surface.cloud.rgb[surface.index]).permute(2, 0, 1) / 255, surface.seen)
+
+
+def _materials(shot: Shot, surface: Surface, box: Box) -> Tensor:
+    if shot.pixel_materials:
+        return _cropped(shot.pixel_materials, box, surface.index.shape, Image.Resampling.NEAREST)[0].long()
+    assert shot.point_materials is not None
+    return torch.from_numpy(np.where(surface.index >= 0, shot.point_materials[surface.index], UNLABELLED)).long()

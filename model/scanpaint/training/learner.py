@@ -1,0 +1,95 @@
+"""A network with its critics and optimisers: everything that a step changes and a checkpoint keeps."""
+
+import copy
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import distributed, nn
+
+from scanpaint.devices import has_fast_bfloat16
+from scanpaint.files import atomic_path
+from scanpaint.generator.model_file import Network
+from scanpaint.generator.network import LiveNetwork
+from scanpaint.training.examples import Example
+from scanpaint.training.live_lesson import LiveLesson
+from scanpaint.training.muon import Muon
+from scanpaint.training.paper_lesson import PaperLesson
+
+LIVE_RATE, CRITIC_RATE, PAPER_RATE = 2e-3, 5e-4, 2e-4
+
+
+def training_precision(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware has it; emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float32
+    return torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
+
+
+class Learner(nn.Module):
+    def __init__(self, network: Network, device: torch.device) -> None:
+        super().__init__()
+        self.device, self.precision, self.network = device, training_precision(device), network
+        self.lesson = LiveLesson(self.precision) if isinstance(network, LiveNetwork) else PaperLesson(network.width)
+        self.average = copy.deepcopy(network).requires_grad_(False).eval()
+        """The running mean of the weights, which is what gets saved: it is free of the last steps' jitter."""
+        self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.optimisers = self._optimisers()
+        if distributed.is_initialized():
+            for tensor in self.state_dict().values():
+                distributed.broadcast(shared := tensor.contiguous(), 0)
+                tensor.copy_(shared)
+
+    def _optimisers(self) -> list[torch.optim.Optimizer]:
+        critics = [parameter for parameter in self.lesson.parameters() if parameter.requires_grad]
+        if not isinstance(self.network, LiveNetwork):
+            return [torch.optim.Adam([*self.network.parameters(), *critics], PAPER_RATE, (0.5, 0.999))]
+        named = dict(self.network.named_parameters())
+        kernels = [named.pop(name) for name in list(named) if named[name].ndim == 4 and len(named[name]) >= 32]
+        return [
+            Muon(kernels, LIVE_RATE, self.precision),
+            torch.optim.Adam(named.values(), LIVE_RATE, (0.8, 0.99), fused=True),
+            torch.optim.Adam(critics, CRITIC_RATE, (0.0, 0.99), fused=True),
+        ]
+
+    def learn(self, batch: Example, pace: float, step: int) -> dict[str, float]:
+        """One step, at `pace` times the full learning rates. Gives the losses."""
+        self.zero_grad()
+        with torch.autocast(self.device.type, self.precision, enabled=self.precision != torch.float32):
+            terms = self.lesson(self.network, batch)
+        # No loss reaches the other side's parameters, so one pass serves the generator and its critics.
+        torch.stack(list(terms.values())).sum().backward()
+        if distributed.is_initialized():
+            self._share_gradients()
+        if nn.utils.clip_grad_norm_(self.network.parameters(), 2.0).isfinite():
+            for optimiser in self.optimisers:
+                optimiser.param_groups[0]["lr"] = pace * optimiser.defaults["lr"]
+                optimiser.step()
+        for kept, new in zip(self.average.state_dict().values(), self.network.state_dict().values(), strict=True):
+            kept.lerp_(new, max(0.006, 4 / (step + 4))) if kept.is_floating_point() else kept.copy_(new)
+        return {name: term.item() for name, term in terms.items()}
+
+    def _share_gradients(self) -> None:
+        gradients = [parameter.grad for parameter in self.parameters() if parameter.grad is not None]
+        total = torch.cat([gradient.flatten() for gradient in gradients]) / distributed.get_world_size()
+        distributed.all_reduce(total)
+        for gradient, part in zip(gradients, total.split([gradient.numel() for gradient in gradients]), strict=True):
+            gradient.copy_(part.view(gradient.shape))
+
+    def save(self, path: Path, notes: dict[str, str]) -> None:
+        tensors = dict(self.state_dict())
+        for number, optimiser in enumerate(self.optimisers):
+            for index, state in optimiser.state_dict()["state"].items():
+                tensors |= {f"optimiser/{number}/{index}/{name}": value for name, value in state.items()}
+        with atomic_path(path) as scratch:
+            save_file({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, scratch, notes)
+
+    def load(self, path: Path) -> None:
+        tensors = load_file(path, str(self.device))
+        for key in [key for key in tensors if key.startswith("optimiser/")]:
+            _, number, index, name = key.split("/")
+            optimiser, value = self.optimisers[int(number)], tensors.pop(key)
+            parameter = optimiser.param_groups[0]["params"][int(index)]
+            # A fused optimiser needs its state laid out in memory as the parameter is.
+            optimiser.state[parameter][name] = torch.empty_like(parameter).copy_(value) if value.ndim else value
+        self.load_state_dict(tensors)

@@ -1,0 +1,57 @@
+"""Measures of how a batch of (N, 3, H, W) pictures differs from its targets. Weights are (N, 1, H, W)."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from scanpaint.raster.filters import box_blur
+
+
+def weighted_mean(values: Tensor, weight: Tensor, least: float = 1.0) -> Tensor:
+    """`least` is added to the total weight, so that a few pixels cannot take over a step."""
+    return (values.mean(1, keepdim=True) * weight).sum() / (weight.sum() + least)
+
+
+def resized(weight: Tensor, like: Tensor) -> Tensor:
+    return F.adaptive_avg_pool2d(weight, (like.shape[2], like.shape[3]))
+
+
+def log_brightness(pictures: Tensor) -> Tensor:
+    return (pictures.mean(1, keepdim=True).clamp(min=-0.05) + 0.12).log()
+
+
+def colour_error(pictures: Tensor, targets: Tensor, weight: Tensor) -> Tensor:
+    """Of 4×4 blocks. Hue counts for more than brightness, which sun and shadow make unknowable."""
+    error = F.avg_pool2d(pictures - targets, 4)
+    grey = error.mean(1, keepdim=True)
+    return weighted_mean(grey.abs() + 2.5 * (error - grey).abs(), F.avg_pool2d(weight, 4))
+
+
+def detail_errors(pictures: Tensor, targets: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
+    """With the shading taken out: the error of each pixel, and that of the amount of fine contrast around it."""
+    made, real = log_brightness(pictures), log_brightness(targets)
+    error = made - real
+    made, real = (F.avg_pool2d((image - box_blur(image, 2)).abs(), 8) for image in (made, real))
+    return weighted_mean((error - box_blur(error, 7)).abs(), weight), weighted_mean(
+        (made - real).abs(), F.avg_pool2d(weight, 8)
+    )
+
+
+def feature_error(made: Tensor, real: Tensor, weight: Tensor) -> Tensor:
+    """The cosine distance of features, with each channel's usual level taken out."""
+    usual = real.mean((0, 2, 3), keepdim=True)
+    a, b = ((features - usual).permute(0, 2, 3, 1).float() for features in (made, real))
+    cosine = (a * b).sum(3) * ((a * a).sum(3) * (b * b).sum(3) + 1e-6).rsqrt()
+    return weighted_mean(1 - cosine[:, None], resized(weight, made))
+
+
+def false_marks(pictures: Tensor, targets: Tensor, weight: Tensor) -> Tensor:
+    """How far pixels stand out above their surroundings, where nothing near them does in the target."""
+    made, real = (grey - box_blur(grey, 11) for grey in (pictures.mean(1, True), targets.mean(1, True)))
+    is_plain = box_blur((real > 0.08).float(), 3) < 1e-4
+    return weighted_mean(F.relu(made - 0.04), weight * is_plain, 1000)
+
+
+def verdict_error(scores: list[Tensor], weight: Tensor, real: bool) -> Tensor:
+    errors = [weighted_mean(F.softplus(-score if real else score), resized(weight, score)) for score in scores]
+    return torch.stack(errors).mean()

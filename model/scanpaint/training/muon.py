@@ -1,0 +1,41 @@
+"""Muon (Jordan and others, 2024): each kernel's step is made orthogonal, so that rare directions learn too.
+
+torch's own takes only matrices, not convolution kernels.
+"""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor, nn
+
+_MOMENTUM, _DECAY = 0.9, 0.05
+
+
+class Muon(torch.optim.Optimizer):
+    """Steps are scaled to the size of Adam's, so the two share a learning rate."""
+
+    def __init__(self, kernels: Iterable[nn.Parameter], rate: float, precision: torch.dtype) -> None:
+        super().__init__(kernels, {"lr": rate})
+        self.precision = precision
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        for kernel in group["params"]:
+            state = self.state[kernel]
+            if not state:
+                state["momentum"] = torch.zeros_like(kernel)
+            ahead = kernel.grad.lerp(state["momentum"].lerp_(kernel.grad, 1 - _MOMENTUM), _MOMENTUM)
+            rows = ahead.permute(0, 2, 3, 1)
+            change = _orthogonalised(rows.flatten(1).to(self.precision))
+            size = 0.2 * max(change.shape) ** 0.5 * group["lr"]
+            kernel.mul_(1 - _DECAY * group["lr"]).sub_(change.view(rows.shape).permute(0, 3, 1, 2), alpha=size)
+
+
+def _orthogonalised(matrix: Tensor) -> Tensor:
+    """By a Newton-Schulz iteration, which brings every singular value near 1."""
+    matrix = matrix / (matrix.norm() + 1e-12)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
+    return matrix

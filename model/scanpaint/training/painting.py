@@ -1,0 +1,142 @@
+"""An analyst's edits, made at random in the input with their wanted effect in the target.
+
+The brush and the threshold work because they are trained.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from scipy import ndimage
+from torch import Tensor
+
+from scanpaint.cloud.reflectance import NEUTRAL
+from scanpaint.raster.filters import box_blur, pull_push
+from scanpaint.raster.surface import Surface
+from scanpaint.simulator.things import Material
+from scanpaint.training.labels import UNLABELLED
+from scanpaint.training.shots import Kind
+
+PAINT = 0.93
+"""The brightness of a road marking."""
+LUSH = (0.46, 0.58, 0.5)
+"""What full reflectance multiplies the colour of foliage by: more chlorophyll, so darker leaves."""
+_WIDEST_MARKING = 35  # pixels
+_PLANTS = torch.tensor([Material.LEAF, Material.EVERGREEN])
+_PAVED = torch.tensor([Material.ROAD, Material.PAVEMENT, Material.MARKING, UNLABELLED])
+
+
+@dataclass
+class Canvas:
+    """(H, W) tensors, and the (3, H, W) photo, which edits change in place."""
+
+    surface: Surface
+    reflectance: Tensor
+    photo: Tensor
+    materials: Tensor
+
+    def __post_init__(self) -> None:
+        self.markings = self.materials == Material.MARKING
+        self.stripes = self.markings.clone()
+        """Whatever looks like road paint in the photo, whether or not the reflectance shows it."""
+        self.brushed = torch.zeros_like(self.reflectance)
+
+    @cached_property
+    def ground(self) -> Tensor:
+        return (self.surface.height < 0.2) & (self.surface.known > 0.8) & (self.surface.rays[2] < 0)
+
+    @cached_property
+    def offsets(self) -> Tensor:
+        """(3, H, W) metres from the camera."""
+        return self.surface.rays * self.surface.distance
+
+
+def edit_at_random(canvas: Canvas, kind: Kind, rng: np.random.Generator) -> None:
+    if kind != Kind.SIMULATED:
+        _find_markings(canvas)
+    is_flat = rng.random() < 0.1 or canvas.reflectance.std() < 1e-3
+    if is_flat:
+        _threshold(canvas)
+    if rng.random() < (0.5 if is_flat else 0.22):
+        for _ in range(rng.integers(1, 3)):
+            _paint_line(canvas, rng)
+    if rng.random() < 0.3:
+        _paint_foliage(canvas, rng)
+    canvas.photo.lerp_(torch.tensor(PAINT), canvas.markings * 0.85)
+    canvas.materials[canvas.markings] = Material.MARKING
+
+
+def _without_ridges(image: Tensor) -> Tensor:
+    return torch.from_numpy(ndimage.grey_opening(image.numpy(), _WIDEST_MARKING, axes=(-1,)))
+
+
+def _grown(mask: Tensor, radius: int) -> Tensor:
+    return box_blur(mask.float(), radius) > 1e-4
+
+
+def _find_markings(canvas: Canvas) -> None:
+    """Ground that is a narrow bright ridge in both the photo and the reflectance. Sunlight is only the first."""
+    surface, grey = canvas.surface, canvas.photo.mean(0)
+    road = canvas.ground & (surface.height < 0.1) & (surface.flatness > 0.8) & torch.isin(canvas.materials, _PAVED)
+    is_ridge = (grey - _without_ridges(grey) > 0.17) & (canvas.photo[2] > 0.7 * canvas.photo[1]) & road
+
+    def reflectance_of(mask: Tensor, radius: int) -> Tensor:
+        weight = mask * (surface.seen + 0.05)
+        total, count = box_blur(torch.stack([canvas.reflectance * weight, weight]), radius)
+        return total / (count + 1e-6)
+
+    reflects = reflectance_of(is_ridge, 5) > 1.14 * reflectance_of(road & ~is_ridge, 12) + 0.03
+    is_mottled = box_blur(((grey - box_blur(grey, 1)).abs() * ~_grown(is_ridge, 1)), 8) > 0.013
+    canvas.stripes = is_ridge & ~is_mottled
+    canvas.markings = canvas.stripes & reflects
+    canvas.materials[canvas.materials == Material.MARKING] = Material.ROAD
+
+
+def _threshold(canvas: Canvas) -> None:
+    canvas.reflectance.fill_(NEUTRAL)
+    erased = _grown(canvas.stripes, 3) & canvas.ground
+    canvas.photo = pull_push(canvas.photo, 1 - erased.float())
+    canvas.materials[canvas.markings] = Material.ROAD
+    canvas.markings = torch.zeros_like(erased)
+
+
+def _random_place(canvas: Canvas, among: Tensor, rng: np.random.Generator) -> Tensor | None:
+    """(3, H, W): each pixel's offset from a random one of `among`."""
+    places = canvas.offsets[:, among]
+    return canvas.offsets - places[:, rng.integers(places.shape[1]), None, None] if places.numel() else None
+
+
+def _paint_line(canvas: Canvas, rng: np.random.Generator) -> None:
+    paved = canvas.ground & torch.isin(canvas.materials, _PAVED)
+    if (offsets := _random_place(canvas, paved & (canvas.surface.distance < 30), rng)) is None:
+        return
+    ahead = canvas.surface.rays[:2].mean((1, 2))
+    angle = math.atan2(ahead[1], ahead[0]) + rng.normal(0, rng.choice([0.3, 1.2]))
+    across = (offsets[0] * math.sin(angle) - offsets[1] * math.cos(angle)).abs()
+    line = (across < rng.uniform(0.04, rng.choice([0.1, 0.25]))) & (offsets[0].hypot(offsets[1]) < rng.uniform(1, 12))
+    line &= canvas.ground
+    canvas.reflectance[line] = rng.choice([1, rng.uniform(0.8, 1)])
+    canvas.markings |= line
+
+
+def _paint_foliage(canvas: Canvas, rng: np.random.Generator) -> None:
+    """Balls of paint, which also catch whatever else stands within them."""
+    is_plant = torch.isin(canvas.materials, _PLANTS) & (canvas.surface.known > 0.8)
+    _, green, blue = soft = F.avg_pool2d(canvas.photo, 5, 1, 2, count_include_pad=False)
+    looks_leafy = (green > 1.15 * blue) & (green > soft[0]) & (canvas.surface.scatter > 0.5)
+    is_plant |= looks_leafy & (canvas.materials == UNLABELLED) & ~canvas.ground & (canvas.surface.known > 0.8)
+    softness = rng.choice([0.02, 0.5])
+    for _ in range(rng.integers(1, 5)):
+        if (offsets := _random_place(canvas, is_plant, rng)) is not None:
+            ball = ((1 - offsets.square().sum(0).sqrt() / rng.uniform(0.6, 2.5)) / softness).clamp(0, 1)
+            canvas.brushed = canvas.brushed.maximum(ball * ~canvas.ground * (canvas.surface.known > 0.3))
+    canvas.reflectance.lerp_(torch.tensor(rng.choice([1, rng.uniform(0.85, 1)]), dtype=torch.float32), canvas.brushed)
+    canvas.brushed *= torch.isin(canvas.materials, _PLANTS) | (canvas.materials == UNLABELLED)
+    canvas.photo *= lushness(canvas.brushed)
+
+
+def lushness(brushed: Tensor) -> Tensor:
+    return 1 + brushed * (brushed.new_tensor(LUSH)[:, None, None] - 1)

@@ -1,0 +1,64 @@
+"""The street paper's objective: two discriminators at two scales, and matching of their features."""
+
+from itertools import pairwise
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from scanpaint.generator.paper import PaperNetwork
+from scanpaint.training.examples import Example
+
+FEATURE_MATCHING = 10.0
+
+
+class _Discriminator(nn.Module):
+    """pix2pixHD's 70×70 PatchGAN. It sees the distance and reflectance beside the picture."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        widths = [width << level for level in range(4)]
+        self.layers = nn.ModuleList([nn.Sequential(nn.Conv2d(5, width, 4, 2, 2), nn.LeakyReLU(0.2))])
+        self.layers += [
+            nn.Sequential(nn.Conv2d(a, b, 4, 1 if b == widths[-1] else 2, 2), nn.InstanceNorm2d(b), nn.LeakyReLU(0.2))
+            for a, b in pairwise(widths)
+        ]
+        self.layers.append(nn.Conv2d(widths[-1], 1, 4, 1, 2))
+
+    def forward(self, x: Tensor) -> list[Tensor]:
+        """Each layer's features; the last are the logits of being real."""
+        features = []
+        for layer in self.layers:
+            features.append((x := layer(x)).float())
+        return features
+
+
+class PaperLesson(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.discriminators = nn.ModuleList(_Discriminator(max(width, 16)) for _ in range(2))
+
+    def forward(self, network: PaperNetwork, batch: Example) -> dict[str, Tensor]:
+        """The generator's losses and the discriminators' loss (the paper's Equation 1)."""
+        inputs = batch.inputs
+        pictures = network.decode(network.encode(inputs), batch.month)
+        real, fake = self._judge(inputs, batch.photo), self._judge(inputs, pictures.detach())
+        self.requires_grad_(False)
+        made = self._judge(inputs, pictures)
+        self.requires_grad_(True)
+        critic = [F.softplus(-a[-1]).mean() + F.softplus(b[-1]).mean() for a, b in zip(real, fake, strict=True)]
+        matching = [
+            F.l1_loss(a, b.detach())
+            for of_made, of_real in zip(made, real, strict=True)
+            for a, b in zip(of_made[:-1], of_real[:-1], strict=True)
+        ]
+        return {
+            "adversarial": torch.stack([F.softplus(-features[-1]).mean() for features in made]).sum(),
+            "features": FEATURE_MATCHING * torch.stack(matching).sum() / len(made),
+            "critic": torch.stack(critic).sum(),
+        }
+
+    def _judge(self, inputs: Tensor, pictures: Tensor) -> list[list[Tensor]]:
+        full = torch.cat([inputs[:, :2], pictures * 2 - 1], 1).contiguous(memory_format=torch.channels_last)
+        scales = full, F.avg_pool2d(full, 3, 2, 1, count_include_pad=False)
+        return [discriminator(x) for discriminator, x in zip(self.discriminators, scales, strict=True)]

@@ -1,0 +1,99 @@
+"""Shots of the real world: photographed scans and colourized clouds."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from scanpaint.camera import Camera, Lens
+from scanpaint.cloud import Cloud
+from scanpaint.errors import ScanpaintError
+from scanpaint.generator.inputs import USUAL_FOCAL
+from scanpaint.progress import Progress
+from scanpaint.raster import rasterize
+from scanpaint.simulator.seasons import LATE_SUMMER
+from scanpaint.training.darkroom import developed
+from scanpaint.training.labels import point_materials
+from scanpaint.training.shots import Kind, Shot
+from scanpaint.training.survey import Frame, Scene, by_scene
+
+Weighted = list[tuple[Shot, float]]
+MEMORY = 3 << 30
+"""Bytes of shots that a source holds at once."""
+_BYTES_A_POINT = 45
+_DRAWS_A_SWAP = 400
+_FULL_VIEW = 12_000
+"""A view with fewer points than this is drawn less often."""
+
+
+class RealSource:
+    """Holds as many clouds with their shots as fit in MEMORY, and takes turns among the rest."""
+
+    def __init__(self, loaders: Sequence[Callable[[], Weighted]], progress: Progress) -> None:
+        self._waiting = deque(loaders)
+        self._held: deque[tuple[Callable[[], Weighted], Weighted]] = deque()
+        self._draws, size = 0, 0
+        while self._waiting and size < MEMORY:
+            progress("Reading scans", 1 - len(self._waiting) / len(loaders))
+            size += _size_of(self._load_next())
+        if not self._held:
+            raise ScanpaintError("No camera sees any point of its cloud: are both in the same coordinates?")
+
+    def draw(self, rng: np.random.Generator) -> Shot:
+        self._draws += 1
+        if self._waiting and self._draws % _DRAWS_A_SWAP == 0 and self._load_next():
+            self._waiting.append(self._held.popleft()[0])
+        shots, weights = zip(*(pair for _, weighted in self._held for pair in weighted), strict=True)
+        return shots[rng.choice(len(shots), p=np.divide(weights, sum(weights)))]
+
+    def _load_next(self) -> Weighted:
+        loader = self._waiting.popleft()
+        if weighted := loader():
+            self._held.append((loader, weighted))
+        return weighted
+
+
+def _size_of(weighted: Weighted) -> int:
+    photos = sum(4 * shot.photo.width * shot.photo.height for shot, _ in weighted if shot.photo)
+    return photos + sum(len(shot.cloud) * _BYTES_A_POINT for shot, _ in weighted[:1])
+
+
+def photographed(frames: Sequence[Frame], progress: Progress) -> RealSource:
+    """Frames of one campaign overlap, so a campaign counts by the square root of their number."""
+    counts = Counter(frame.campaign for frame in frames)
+    groups = by_scene(frames)
+
+    def load(scene: Scene) -> Weighted:
+        cloud = scene.read()
+        materials, weighted = point_materials(cloud), []
+        for frame in groups[scene]:
+            raster = rasterize(cloud, frame.camera, "cpu")
+            if points := np.count_nonzero(raster.distance):
+                photo = developed(frame.read_photo(), raster)
+                shot = Shot(Kind.PHOTOGRAPHED, cloud, frame.camera, frame.season_in(raster), photo, materials)
+                weighted.append((shot, min(1, points / _FULL_VIEW) / math.sqrt(counts[frame.campaign])))
+        return weighted
+
+    return RealSource([partial(load, scene) for scene in groups], progress)
+
+
+def coloured(scenes: Sequence[Scene], progress: Progress) -> RealSource:
+    def load(scene: Scene) -> Weighted:
+        cloud = scene.read()
+        if cloud.rgb is None:
+            raise ScanpaintError(f"{scene.paths[0]}: it has no colour to learn from, so give --poses with photos")
+        materials, count = point_materials(cloud), int(np.clip(len(cloud) // 10_000, 20, 400))
+        cameras = _street_level_cameras(cloud, count)
+        return [(Shot(Kind.COLOURED, cloud, camera, LATE_SUMMER, None, materials), 1.0) for camera in cameras]
+
+    return RealSource([partial(load, scene) for scene in scenes], progress)
+
+
+def _street_level_cameras(cloud: Cloud, count: int) -> Iterator[Camera]:
+    """Above random points of the ground, facing roughly the middle of the cloud."""
+    rng, lens = np.random.default_rng(0), Lens(512, 320, USUAL_FOCAL, USUAL_FOCAL, 256, 160)
+    for x, y, z in cloud.points[rng.choice(np.flatnonzero(cloud.height <= max(0.1, cloud.height.min())), count)]:
+        rise, yaw = rng.uniform(1.7, 6), np.degrees(np.arctan2(-x, -y)) + rng.normal(0, 40)
+        yield Camera.from_angles("", cloud.frame.to_file([x, y, z + rise]), 0, -2 * rise, yaw, lens)

@@ -1,0 +1,34 @@
+"""What every source of training data gives: a cloud, a camera, and the picture that is wanted from them."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Protocol
+
+import numpy as np
+from PIL import Image
+
+from scanpaint.camera import Camera
+from scanpaint.cloud import Cloud
+
+
+class Kind(IntEnum):
+    PHOTOGRAPHED = 0
+    SIMULATED = 1
+    COLOURED = 2
+    """The picture is the cloud's own colours: right in hue, but with no texture and no sky."""
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    kind: Kind
+    cloud: Cloud
+    camera: Camera
+    month: float
+    photo: Image.Image | None = None
+    """It covers the camera's view, at any size. Without one, the cloud's colours are drawn."""
+    point_materials: np.ndarray | None = None
+    pixel_materials: Image.Image | None = None
+
+
+class Source(Protocol):
+    def draw(self, rng: np.random.Generator) -> Shot: ...

@@ -1,0 +1,67 @@
+"""Shots of simulated streets, made afresh while the network learns."""
+
+import math
+from collections import deque
+
+import numpy as np
+from PIL import Image
+
+from scanpaint.camera import Camera, Lens
+from scanpaint.cloud import Cloud
+from scanpaint.generator.inputs import USUAL_FOCAL
+from scanpaint.simulator import scanners, streets
+from scanpaint.simulator.photos import photograph
+from scanpaint.simulator.seasons import LATE_SUMMER
+from scanpaint.simulator.tracing import Street
+from scanpaint.training.shots import Kind, Shot
+
+_USES, _KEPT = 20, 200
+"""Tracing a street costs more than learning from it, so each is drawn many times from among the latest."""
+_FROM_ABOVE = 0.2
+
+
+class SimulatedSource:
+    def __init__(self) -> None:
+        self._shots: deque[Shot] = deque(maxlen=_KEPT)
+        self._uses_left = 0
+
+    def draw(self, rng: np.random.Generator) -> Shot:
+        if not self._uses_left:
+            self._shots.append(simulated_shot(rng))
+            self._uses_left = min(_USES, 3 + len(self._shots) // 2)
+        self._uses_left -= 1
+        return self._shots[rng.integers(len(self._shots))]
+
+
+def simulated_shot(rng: np.random.Generator) -> Shot:
+    """The photo is always in leaf, whenever the scan was made: the month must win over the scan's own date."""
+    street = streets.random_street(rng)
+    camera, pulses = (_from_above if rng.random() < _FROM_ABOVE else _from_the_road)(rng, street)
+    scan = scanners.scan(rng, street, pulses, scanners.Receiver.random(rng), leaves=rng.choice([1, 1, 1, 0.3, 0]))
+    photo, materials = map(Image.fromarray, photograph(street, camera))
+    cloud = Cloud.from_points(scan.xyz, scan.intensity)
+    return Shot(Kind.SIMULATED, cloud, camera, LATE_SUMMER, photo, pixel_materials=materials)
+
+
+def _lens(focal: float) -> Lens:
+    return Lens(576, 320, focal, focal, 288, 160)
+
+
+def _from_the_road(rng: np.random.Generator, street: Street) -> tuple[Camera, scanners.Pulses]:
+    across, turn = rng.uniform(-1, 1) * (street.layout.half_width - 2.4), rng.normal(0, 0.35)
+    lens = _lens(USUAL_FOCAL * math.exp(rng.uniform(-0.7, 0.45)))
+    reach = math.radians(lens.field_of_view) / 2 + 0.12
+    eye = (0, across, rng.uniform(1.5, 2.6))
+    camera = Camera.from_angles("", eye, rng.normal(0, 1), rng.uniform(-3, 7), 90 - math.degrees(turn), lens)
+    return camera, scanners.random_pulses(rng, street, across, (turn - reach, turn + reach))
+
+
+def _from_above(rng: np.random.Generator, street: Street) -> tuple[Camera, scanners.Pulses]:
+    """As the viewpoints that colour a cloud which has no poses."""
+    pitch, yaw, distance = rng.uniform(15, 65), rng.uniform(0, 360), rng.uniform(25, 75)
+    ahead = scanners.directions(math.radians(90 - yaw), math.radians(-pitch))
+    eye = (np.array([35, 0, 0]) - distance * ahead).clip([-np.inf, -np.inf, 16])
+    camera = Camera.from_angles("", eye, 0, -pitch, yaw, _lens(rng.uniform(380, 600)))
+    if rng.random() < 0.7:
+        return camera, scanners.airborne(rng, math.exp(rng.uniform(math.log(6), math.log(90))))
+    return camera, scanners.mobile(rng, street, 0, (-math.pi, math.pi), rng.uniform(5, 65, 300_000))

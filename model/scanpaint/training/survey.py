@@ -1,0 +1,148 @@
+"""Finding the scans, poses and photos in the files and folders that a user names."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from PIL import Image
+from pydantic import BaseModel
+
+from scanpaint.camera import Camera
+from scanpaint.camera.read import PoseOptions, load_cameras, read_poses
+from scanpaint.cloud import Cloud
+from scanpaint.cloud.read import CloudOptions, cloud_files, read_cloud
+from scanpaint.errors import ScanpaintError, naming
+from scanpaint.files import read_json
+from scanpaint.generator.generator import season_in
+from scanpaint.months import month_of
+from scanpaint.pairs.dataset import is_pair, read_pair
+from scanpaint.raster import Raster
+from scanpaint.simulator.seasons import LATE_SUMMER
+
+HELD_OUT = ("val", "test")
+_SEASONS = {"winter": 1.0, "spring": 4.0, "summer": 7.0, "autumn": 10.0, "fall": 10.0}
+
+
+class Data(BaseModel, frozen=True):
+    """Each path is a transforms.json, a folder that has some at any depth, a cloud, or a folder of clouds."""
+
+    paths: tuple[Path, ...] = ()
+    poses: Path | None = None
+    """In any format. The paths are then the tiles of its cloud."""
+    cloud_options: CloudOptions = CloudOptions()
+    pose_options: PoseOptions = PoseOptions()
+
+    @classmethod
+    def given(
+        cls, paths: Sequence[Path], poses: Path | None, of_cloud: dict[str, Any], of_poses: dict[str, Any]
+    ) -> Self:
+        """Paths are made absolute, so that a run can resume from another working folder."""
+        return cls(
+            paths=tuple(path.absolute() for path in paths),
+            poses=poses.absolute() if poses else None,
+            cloud_options=CloudOptions().changed(**of_cloud),
+            pose_options=PoseOptions().changed(**of_poses),
+        )
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A cloud that has not been read yet."""
+
+    paths: tuple[Path, ...]
+    options: CloudOptions
+
+    def read(self) -> Cloud:
+        return read_pair(self.paths[0]) if is_pair(self.paths[0]) else read_cloud(self.paths, self.options)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A photo with its camera and scan."""
+
+    campaign: Path
+    """Its pose file."""
+    camera: Camera
+    photo: Path
+    scene: Scene
+    month: float | None
+
+    @property
+    def is_held_out(self) -> bool:
+        return (self.camera.split or "").lower() in HELD_OUT
+
+    @property
+    def calendar_month(self) -> int | None:
+        return int(self.month + 0.5) if self.month else None
+
+    def season_in(self, raster: Raster) -> float:
+        """The northern month that the network knows this photo's season by."""
+        return season_in(raster, self.month) if self.month else LATE_SUMMER
+
+    def read_photo(self) -> Image.Image:
+        with naming(self.photo), Image.open(self.photo) as image:
+            lens = self.camera.lens
+            if abs(np.log(image.width / image.height * lens.height / lens.width)) > 0.02:
+                raise ValueError(f"it is {image.width}×{image.height}, but its camera is {lens.width}×{lens.height}")
+            return image.convert("RGB")
+
+
+@dataclass(frozen=True)
+class Survey:
+    frames: list[Frame]
+    lone_clouds: list[Scene]
+    """Those that came without poses."""
+
+    @property
+    def training_frames(self) -> list[Frame]:
+        return [frame for frame in self.frames if not frame.is_held_out]
+
+
+def find_survey(data: Data, notify: Callable[[str], object]) -> Survey:
+    if data.poses:
+        scene = Scene(tuple(cloud_files(data.paths)), data.cloud_options)
+        cameras = load_cameras(data.poses, scene.read(), data.pose_options, notify=notify)
+        return Survey(_photographed(data.poses, cameras, [scene] * len(cameras), [None] * len(cameras)), [])
+    pose_files: list[Path] = []
+    lone_clouds: list[Path] = []
+    for path in data.paths:
+        if not path.exists():
+            raise ScanpaintError(f"{path}: no such file or folder")
+        found = [path] if path.suffix.lower() == ".json" else sorted(path.rglob("transforms.json"))
+        pose_files += found
+        lone_clouds += [] if found else cloud_files(path)
+    frames = [frame for path in dict.fromkeys(pose_files) for frame in _frames_in(path, data, notify)]
+    return Survey(frames, [Scene((path,), data.cloud_options) for path in lone_clouds])
+
+
+def by_scene(frames: Iterable[Frame]) -> dict[Scene, list[Frame]]:
+    """So that each cloud is read once."""
+    groups = defaultdict(list)
+    for frame in frames:
+        groups[frame.scene].append(frame)
+    return groups
+
+
+def _frames_in(transforms: Path, data: Data, notify: Callable[[str], object]) -> list[Frame]:
+    """A frame that names no cloud has those beside its file."""
+    cameras = read_poses(transforms, data.pose_options, notify=notify)
+    beside = () if all(camera.cloud_path for camera in cameras) else tuple(cloud_files(transforms.parent))
+    scenes = [Scene((camera.cloud_path,) if camera.cloud_path else beside, data.cloud_options) for camera in cameras]
+    seasons = [_SEASONS.get(str(entry.get("season")).lower()) for entry in read_json(transforms)["frames"]]
+    return _photographed(transforms, cameras, scenes, seasons)
+
+
+def _photographed(
+    poses: Path, cameras: Sequence[Camera], scenes: Sequence[Scene], seasons: Sequence[float | None]
+) -> list[Frame]:
+    frames = [
+        Frame(poses, camera, camera.photo, scene, month_of(camera.date) if camera.date else season)
+        for camera, scene, season in zip(cameras, scenes, seasons, strict=True)
+        if camera.photo and camera.photo.is_file()
+    ]
+    if not frames:
+        raise ScanpaintError(f"{poses}: none of the photos that it names exists")
+    return frames

@@ -1,0 +1,67 @@
+"""From a batch's photos to the pictures and labels that are wanted of the live network."""
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from scanpaint.generator.inputs import plane
+from scanpaint.simulator.photos import GAMMA, HORIZON, ZENITH
+from scanpaint.simulator.things import Material
+from scanpaint.training.darkroom import daylight_gain
+from scanpaint.training.examples import Example
+from scanpaint.training.labels import UNLABELLED
+from scanpaint.training.painting import lushness
+from scanpaint.training.shots import Kind
+
+PLAIN_GROUND = 0.45
+
+
+class Wanted(NamedTuple):
+    pictures: Tensor
+    labels: Tensor
+    unscanned: Tensor
+    """1 far from any point. Nothing is invented there: it shows clear sky or plain ground."""
+
+
+def of_kind(batch: Example, kind: Kind) -> Tensor:
+    """(N, 1, 1, 1) weights of 0 or 1."""
+    return (batch.kind == kind).float()[:, None, None, None]
+
+
+def wanted_of(batch: Example, shares: Tensor) -> Wanted:
+    """`shares` are those of each material in each pixel, as the network reads them."""
+    elevation, photographed = plane(batch.geometry, "elevation") / 3, of_kind(batch, Kind.PHOTOGRAPHED)
+    in_leaf = ((batch.month - 7.5).abs() < 3.5)[:, None, None, None]
+    daylit = batch.photo * daylight_gain(batch.photo / lushness(batch.brushed), shares[..., ::4, ::4])
+    pictures = batch.photo.lerp(daylit.clamp(max=1), photographed * in_leaf * (1 - batch.markings))
+
+    unscanned = ((0.11 - plane(batch.geometry, "wide_cover")) * 25).clamp(0, 1)
+    sky = _sky_in_photo(batch) * photographed
+    backdrop = _clear_sky(elevation).lerp(torch.tensor(PLAIN_GROUND).to(sky), (-40 * elevation).clamp(0, 1))
+    labels = batch.materials.masked_fill(unscanned > 0.5, UNLABELLED)
+    labels = labels.masked_fill((sky.maximum(unscanned) > 0.5) & (elevation > 0), Material.SKY)
+    labels = labels.masked_fill((unscanned > 0.5) & (elevation < -0.02), Material.ROAD)
+    return Wanted(pictures.lerp(backdrop, sky.maximum(unscanned)), labels, unscanned)
+
+
+def _clear_sky(sine_of_elevation: Tensor) -> Tensor:
+    zenith, horizon = (sine_of_elevation.new_tensor(colour)[:, None, None] for colour in (ZENITH, HORIZON))
+    return zenith.lerp(horizon, (-4 * sine_of_elevation.clamp(min=0)).exp()) ** (1 / GAMMA)
+
+
+def _sky_in_photo(batch: Example) -> Tensor:
+    """Bright, blue or white, above the horizon and with no point near."""
+    red, _, blue = batch.photo.split(1, 1)
+    is_open = (plane(batch.geometry, "elevation") > 0) & (plane(batch.geometry, "cover") < 0.1)
+    return ((blue - 0.55) * 6).clamp(0, 1) * ((blue - red + 0.04) * 25).clamp(0, 1) * is_open
+
+
+def with_colour_evidence(logits: Tensor, photos: Tensor) -> Tensor:
+    """Guessed materials at a quarter of the photos' size, less sure of leaves wherever the photo is not green."""
+    red, green, blue = F.avg_pool2d(photos, 4).unbind(1)
+    is_green, is_lit = (green > 1.12 * blue) & (green > 0.9 * red), green > 0.3
+    logits = logits.clone()
+    logits[:, Material.LEAF] -= ~is_green * (1.5 + 2 * is_lit)
+    return logits

@@ -1,0 +1,68 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import scanpaint
+from scanpaint.cli.main import run
+from scanpaint.months import month_of
+from toy_survey import write_survey
+
+
+@pytest.fixture(scope="module")
+def survey(tmp_path_factory):
+    return write_survey(tmp_path_factory.mktemp("a&b"))
+
+
+def scores(capfd, *arguments):
+    assert run(["evaluate", "--json", *map(str, arguments)]) == 0
+    return json.loads(capfd.readouterr().out)
+
+
+def test_scores_come_by_month_and_campaign_with_a_report(survey, tmp_path, capfd):
+    result = scores(capfd, survey, "--report", tmp_path / "report.html")
+    total = result["total"]
+    assert (total["frames"], list(result["months"]), len(result["campaigns"])) == (2, ["June", "October"], 1)
+    assert total["fid"] > 1
+    assert 0 < total["ms_ssim"] < 1
+    assert total["iou"]["road"] > 0.5
+    page = (tmp_path / "report.html").read_text()
+    assert page.count("data:image/jpeg") == 4
+    assert "a&amp;b" in page
+    assert "a&b" not in page
+
+
+def test_a_model_scores_perfectly_against_its_own_pictures_with_any_segmenter(survey, tmp_path, capfd):
+    from transformers import SegformerConfig, SegformerForSemanticSegmentation
+
+    config = SegformerConfig(depths=[1] * 4, decoder_hidden_size=8, id2label={0: "road", 1: "car"})
+    SegformerForSemanticSegmentation(config).save_pretrained(tmp_path / "segmenter")
+    processor = {"image_processor_type": "SegformerImageProcessor", "size": {"height": 64, "width": 64}}
+    (tmp_path / "segmenter/preprocessor_config.json").write_text(json.dumps(processor))
+    data = shutil.copytree(survey, tmp_path / "data")
+    cloud, generator = scanpaint.read_cloud(data / "cloud.las"), scanpaint.load_generator()
+    for camera in scanpaint.read_poses(data / "transforms.json")[2:]:
+        month = month_of(camera.date)
+        Image.fromarray(generator.render(scanpaint.rasterize(cloud, camera), month)).save(camera.photo)
+    total = scores(capfd, data, "--segmenter", tmp_path / "segmenter")["total"]
+    assert [total[name] for name in ("fid", "kid", "ms_ssim", "mean_iou")] == pytest.approx([0, 0, 1, 1], abs=1e-3)
+
+
+def test_a_dataset_has_a_picture_and_labels_for_each_view_and_month(survey, tmp_path, capfd):
+    command = ["dataset", str(survey / "cloud.las"), "--poses", str(survey / "transforms.json"), "-o", str(tmp_path)]
+    assert run([*command, "--labels", "user_data"]) != 0
+    assert "every point has the same user_data" in capfd.readouterr().err
+    assert run([*command, "--month", "jan", "--month", "7"]) == 0
+    index = json.loads((tmp_path / "dataset.json").read_text())
+    assert [(pair["view"], pair["month"]) for pair in index["pairs"]] == [(v, m) for v in "0123" for m in (1, 7)]
+    winter, summer, labels = (
+        np.asarray(Image.open(tmp_path / index["pairs"][n][kind]))
+        for n, kind in ((0, "image"), (1, "image"), (1, "label"))
+    )
+    assert not np.array_equal(winter, summer)
+    assert labels.shape == summer.shape[:2]
+    assert (labels[75, 96], labels[0, 96]) == (11, index["ignore"])  # road ahead, sky above
+    assert run(command) != 0
+    assert "holds pictures already" in capfd.readouterr().err

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from scanpaint import read_cloud
+from scanpaint.generator.inputs import plane
+from scanpaint.simulator.things import Material
+from scanpaint.training.examples import example_of
+from scanpaint.training.labels import UNLABELLED, point_materials
+from scanpaint.training.muon import Muon
+from scanpaint.training.shots import Kind, Shot
+from scenes import looking_east, yard
+from survey_files import in_source_order, random_points, write_las
+
+
+@pytest.fixture(scope="module")
+def shot():
+    """Its photo is white above the horizon and black below."""
+    cloud, camera, photo = yard()[0], looking_east(), np.zeros((384, 640, 3), np.uint8)
+    photo[:192] = 255
+    return Shot(Kind.PHOTOGRAPHED, cloud, camera, 6.0, Image.fromarray(photo), np.full(len(cloud), Material.ROAD))
+
+
+@given(seed=st.integers(0, 10_000))
+def test_a_crop_of_the_photo_stays_aligned_with_the_scan(shot, seed):
+    example = example_of(shot, (256, 96), np.random.default_rng(seed))
+    elevation, grey = plane(example.geometry, "elevation"), example.photo.mean(0, keepdim=True)
+    assert (grey[elevation > 0.03] > 0.9).all()
+    assert (grey[(elevation < -0.03) & (example.markings == 0)] < 0.1).all()
+
+
+def test_painted_lines_are_bright_in_both_input_and_target(shot):
+    examples = [example_of(shot, (256, 96), np.random.default_rng(seed)) for seed in range(16)]
+    painted = [(example, example.markings > 0) for example in examples if example.markings.any()]
+    assert painted
+    for example, line in painted:
+        assert example.reflectance[line].min() > 0.79
+        assert example.photo[:1][line].min() > 0.7
+
+
+@pytest.mark.parametrize(
+    ("user_data", "materials"),
+    [
+        ([40, 70, 10, 0], [Material.ROAD, Material.LEAF, Material.CAR, UNLABELLED]),
+        ([40, 70, 10, 3], [Material.WALL] * 4),  # such as scanner numbers, so the classes count
+    ],
+)
+def test_user_data_counts_as_labels_only_if_all_of_it_is(user_data, materials, tmp_path):
+    write_las(tmp_path / "a.las", random_points(4), user_data=user_data, classification=[6] * 4)
+    cloud = read_cloud(tmp_path / "a.las")
+    assert in_source_order(cloud, point_materials(cloud)).tolist() == materials
+
+
+def test_muon_steps_equally_far_in_strong_and_weak_directions():
+    kernel = torch.nn.Parameter(torch.zeros(2, 2, 1, 1))
+    kernel.grad = torch.diag(torch.tensor([1.0, 0.02]))[..., None, None]
+    Muon([kernel], 1.0, torch.float32).step()
+    strong, weak = kernel.detach()[..., 0, 0].diagonal()
+    assert strong < 0
+    assert 0.5 < weak / strong < 2

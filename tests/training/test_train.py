@@ -1,0 +1,114 @@
+import csv
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+import scanpaint
+from scanpaint.cli.main import run
+from scanpaint.errors import Cancelled
+from scanpaint.generator.model_file import read_model
+from scanpaint.training.options import TrainingOptions
+from scanpaint.training.run import train
+from scanpaint.training.survey import Data
+from survey_files import write_las, yard
+from toy_survey import write_survey
+
+TOY = ["--minutes", "0.002", "--batch", "3", "--crop", "64", "96"]
+PAPER = ["--preset", "paper", "--width", "2"]
+
+
+@pytest.fixture(scope="module")
+def survey(tmp_path_factory):
+    return write_survey(tmp_path_factory.mktemp("survey"))
+
+
+def trained(data, target, *options):
+    assert run(["train", str(data), "-o", str(target), *TOY, *options]) == 0
+    return read_model(target)
+
+
+def test_fine_tuning_changes_the_weights_and_keeps_the_licence(survey, tmp_path):
+    options = "--poses", str(survey / "transforms.json"), "--from", "street", "--credit", "Our survey"
+    before, shipped = read_model("street")
+    after, card = trained(survey / "cloud.las", tmp_path / "mine.safetensors", *options)
+    assert (card.name, card.sources) == ("mine", (*shipped.sources, "Our survey"))
+    assert card.licence.startswith(shipped.licence)
+    change = (after.out.weight - before.out.weight).abs().max()
+    assert 0 < change < 0.01
+    left = {path.name.split("-")[0] for path in (tmp_path / "mine.training").iterdir()}
+    assert left == {"losses.csv", "losses.png", "samples"}
+
+
+def test_the_paper_preset_has_a_code_for_each_day_and_never_reads_val_photos(survey, tmp_path):
+    data = shutil.copytree(survey, tmp_path / "data")
+    for held_out in ("2.png", "3.png"):
+        (data / held_out).write_text("not a photo")
+    network, card = trained(data, tmp_path / "paper.safetensors", *PAPER)
+    assert [round(month) for month in network.campaigns] == list(card.photographed_months) == [6, 10]
+    generator = scanpaint.load_generator(tmp_path / "paper.safetensors")
+    raster = scanpaint.rasterize(
+        scanpaint.read_cloud(data / "cloud.las"), scanpaint.read_poses(data / "transforms.json")[0]
+    )
+    may, july, november = (generator.render(raster, month) for month in (5, 7, 11))
+    assert np.array_equal(may, july)
+    assert not np.array_equal(july, november)
+
+
+def test_a_colourized_cloud_needs_no_photos(survey, tmp_path):
+    _, card = trained(survey / "cloud.las", tmp_path / "m.safetensors")
+    assert "cloud.las" in card.sources
+    with (tmp_path / "m.training/losses.csv").open() as file:
+        assert np.isfinite([float(value) for value in next(csv.DictReader(file)).values()]).all()
+
+
+def test_a_stopped_run_resumes_with_its_weights(survey, tmp_path):
+    options = TrainingOptions(data=Data(paths=(survey,)), preset="paper", width=2, minutes=0.03, crop=(64, 64))
+    target, notices = tmp_path / "m.safetensors", []
+
+    def stop_once_saved(step, done):
+        if (tmp_path / "m.training/checkpoint.safetensors").exists():
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        train(target, options, progress=stop_once_saved)
+    assert not target.exists()
+    with pytest.raises(scanpaint.ScanpaintError, match="unfinished run with other data"):
+        train(target, options.model_copy(update={"width": 3}))
+    saved, _ = read_model(tmp_path / "m.training/latest.safetensors")
+    train(target, options.model_copy(update={"minutes": 1e-6, "seed": 1}), notices.append)
+    assert notices[0].startswith("Resuming from step")
+    torch.testing.assert_close(read_model(target)[0].state_dict(), saved.state_dict())
+
+
+def test_two_processes_train_one_model(survey, tmp_path):
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
+    command = ["-m", "scanpaint", "train", survey, "-o", tmp_path / "m.safetensors", *TOY, *PAPER, "--device", "cpu"]
+    subprocess.run([*torchrun, "--nproc-per-node", "2", *command], check=True, timeout=200)
+    assert read_model(tmp_path / "m.safetensors")[1].photographed_months == (6, 10)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("nowhere -o m.safetensors", "nowhere: no such file or folder"),
+        ("grey.las -o m.safetensors --preset paper --width 1", "grey.las: it has no colour"),
+        ("grey.las -o grey.las", "ends in .safetensors"),
+        ("transforms.json -o m.safetensors", "none of the photos"),
+        ("-o m.safetensors --minutes 0", "minutes"),
+        ("-o m.safetensors --crop 100 100", "multiples of 32"),
+        ("-o m.safetensors --preset paper", "needs data"),
+        ("grey.las -o m.safetensors --from street --preset paper", "this is a live model"),
+    ],
+)
+def test_mistakes_are_named(line, cause, survey, tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    xyz, intensity = yard()
+    write_las(tmp_path / "grey.las", xyz, intensity=intensity)
+    shutil.copy(survey / "transforms.json", tmp_path)
+    assert run(["train", *line.split()]) != 0
+    assert cause in capfd.readouterr().err
+    assert not (tmp_path / "m.safetensors").exists()
