@@ -77,7 +77,7 @@ def main() -> None:
         call(PYTHON, "-m", "scanpaint", *arguments)
     elif verb == "test":
         os.chdir(ROOT)
-        call(PYTHON, "-m", "pytest", *arguments)
+        call(PYTHON, "-m", "pytest", *(arguments or ["--numprocesses", "2"]))
 
 
 if __name__ == "__main__":
