@@ -105,9 +105,9 @@ class Spool:
         return kept
 
 
-def trim() -> None:
-    """Hand back the mapped pages, if the process has grown. What was written to them stays in the files."""
-    if _mappings and hasattr(mmap, "MADV_DONTNEED") and _process(os.getpid()).memory_info().rss > RESIDENT:
+def trim(needed: int = 0) -> None:
+    """Hand back the mapped pages, unless there is room for `needed` more bytes. Their values stay in the files."""
+    if _mappings and hasattr(mmap, "MADV_DONTNEED") and _process(os.getpid()).memory_info().rss + needed > RESIDENT:
         for mapping in _all_mappings():
             mapping.madvise(mmap.MADV_DONTNEED)
 

@@ -22,7 +22,6 @@ from scanpaint.cloud.reflectance import normalise_reflectance
 from scanpaint.cloud.shape import local_shape
 from scanpaint.cloud.sorting import sort_spatially
 from scanpaint.errors import ScanpaintError
-from scanpaint.kernels import THREADS
 from scanpaint.progress import Progress, silent
 from scanpaint.scratch import IN_MEMORY, Scratch, every, gathered, pieces
 
@@ -216,7 +215,7 @@ class Cloud:
         return scatter, flatness
 
     def _in_parts(self, work: Callable[[np.ndarray], Any], reach: float) -> Iterator[tuple[Part, Any]]:
-        return map_in_threads(min(THREADS, 2), lambda part: (part, work(part.points)), self.parts(reach))
+        return map_in_threads(lambda part: (part, work(part.points)), self.parts(reach))
 
     @cached_property
     def _squares(self) -> Squares:

@@ -5,12 +5,13 @@ memory in order, so they suit a cloud on disk, however its file is shuffled.
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 
+from scanpaint.ahead import do_in_threads, map_in_threads
 from scanpaint.cloud.blocks import voxel_of
-from scanpaint.kernels import in_parallel, kernel
+from scanpaint.kernels import kernel
 from scanpaint.scratch import Scratch, pieces, trim
 
 _KEY_BITS = 41
@@ -29,11 +30,14 @@ def sort_spatially(
     for piece in pieces(len(drawn)):
         numbers = np.arange(piece.start, piece.stop, dtype=np.uint32)
         dealer.deal(groups[piece], [*local[:, piece], numbers, *(f[piece] for f in fields)], [*points, order, *results])
-    for start, stop in pairwise([0, *counts[:-1].cumsum().tolist()]):
-        within = _order_within(points, start, stop)
+
+    def sort_stretch(stretch: slice) -> None:
+        within = _order_within(points, stretch.start, stretch.stop)
         for values in (*points, order, *results):
-            values[start:stop] = values[start:stop].take(within, axis=0)
+            values[stretch] = values[stretch].take(within, axis=0)
         trim()
+
+    do_in_threads(sort_stretch, starmap(slice, pairwise([0, *counts[:-1].cumsum().tolist()])))
     return points, order, results
 
 
@@ -47,10 +51,14 @@ class Dealer:
         """A target may stop short of the last groups."""
         places = _next_places(groups, self._next)
         last = places.max()
-        for values, target in zip(arrays, targets, strict=True):
+
+        def put(pair: tuple[np.ndarray, np.ndarray]) -> None:
+            values, target = pair
             kept = slice(None) if last < len(target) else places < len(target)
             target[places[kept]] = values[kept]
             trim()
+
+        do_in_threads(put, zip(arrays, targets, strict=True))
 
 
 def _stretches(local: np.ndarray, drawn: np.ndarray, scratch: Scratch) -> tuple[np.ndarray, np.ndarray]:
@@ -60,18 +68,19 @@ def _stretches(local: np.ndarray, drawn: np.ndarray, scratch: Scratch) -> tuple[
         chosen = np.arange(piece.start, piece.stop, (piece.stop - piece.start) // _SAMPLE + 1)
         sample = np.ascontiguousarray(local[:, chosen[drawn[chosen]]])
         keys.append(np.empty(sample.shape[1], np.uint64))
-        _pack_keys(sample, 0, 0, 0, keys[-1])
+        _pack_keys(sample, 0, 0, keys[-1])
     ends = np.unique(np.sort(np.concatenate(keys))[_SAMPLE::_SAMPLE]).astype(np.int64)
-    groups, counts = scratch.zeros(len(drawn), np.uint16), np.zeros(len(ends) + 2, np.int64)
-    for piece in pieces(len(drawn)):
-        _find_stretches(local, drawn, piece.start, piece.stop, ends, groups, counts)
-    return groups, counts
+    groups = scratch.zeros(len(drawn), np.uint16)
+    counts = map_in_threads(
+        lambda at: _find_stretches(local, drawn, at.start, at.stop, ends, groups), pieces(len(drawn))
+    )
+    return groups, np.sum(list(counts), axis=0)
 
 
 def _order_within(points: np.ndarray, start: int, stop: int) -> np.ndarray:
     # Bits that do not fit wrap round. Places kilometres apart may then share a block, which only costs time.
     keys, index_bits = np.empty(stop - start, np.uint64), max((stop - start).bit_length(), 64 - _KEY_BITS)
-    in_parallel(lambda part: _pack_keys(points, start, part.start, index_bits, keys[part]), len(keys), 100_000)
+    _pack_keys(points, start, index_bits, keys)
     keys.sort()  # several times quicker than an argsort
     keys &= np.uint64((1 << index_bits) - 1)
     return keys.view(np.int64)
@@ -94,23 +103,18 @@ def _key_of(x: float, y: float, z: float) -> int:
 
 
 @kernel
-def _pack_keys(points: np.ndarray, start: int, first: int, index_bits: int, keys: np.ndarray) -> None:
-    """Of the points from `start` + `first` on, each above its index as counted from `start`."""
-    xs, ys, zs = points[0, start + first :], points[1, start + first :], points[2, start + first :]
+def _pack_keys(points: np.ndarray, start: int, index_bits: int, keys: np.ndarray) -> None:
+    """Of the points from `start` on, each above its index as counted from there."""
+    xs, ys, zs = points[0, start:], points[1, start:], points[2, start:]
     for n in range(len(keys)):
-        keys[n] = _key_of(xs[n], ys[n], zs[n]) << index_bits | (first + n) & ((1 << index_bits) - 1)
+        keys[n] = _key_of(xs[n], ys[n], zs[n]) << index_bits | n & ((1 << index_bits) - 1)
 
 
 @kernel
 def _find_stretches(
-    local: np.ndarray,
-    drawn: np.ndarray,
-    start: int,
-    stop: int,
-    ends: np.ndarray,
-    groups: np.ndarray,
-    counts: np.ndarray,
-) -> None:
+    local: np.ndarray, drawn: np.ndarray, start: int, stop: int, ends: np.ndarray, groups: np.ndarray
+) -> np.ndarray:
+    counts = np.zeros(len(ends) + 2, np.int64)
     for n in range(start, stop):
         key, group, size = _key_of(local[0, n], local[1, n], local[2, n]), 0, len(ends) + 1
         while size > 1:  # a binary search with no branch to guess
@@ -118,6 +122,7 @@ def _find_stretches(
             size -= size // 2
         groups[n] = group if drawn[n] else len(counts) - 1
         counts[groups[n]] += 1
+    return counts
 
 
 @kernel

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
+from scanpaint.ahead import do_in_threads
 from scanpaint.camera import Camera
 from scanpaint.camera.projection import Projection
 from scanpaint.cloud import Cloud
@@ -81,8 +82,7 @@ class Blend:
         """Points that no view saw are black, and marked as grey."""
         count, scratch = len(self.cloud), self.cloud.scratch
         rgb, sources = scratch.zeros((count, 3), np.uint8), scratch.zeros(count, np.uint8)
-        for piece in pieces(count):
-            _divide(self._sums[piece], source.value, rgb[piece], sources[piece])
+        do_in_threads(lambda piece: _divide(self._sums[piece], source.value, rgb[piece], sources[piece]), pieces(count))
         return PointColours(rgb, sources)
 
 

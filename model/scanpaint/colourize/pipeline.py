@@ -6,10 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from scanpaint.ahead import Mapper
+from scanpaint.ahead import Mapper, map_in_threads
 from scanpaint.camera import Camera
 from scanpaint.camera.photos import has_photo, read_photo
 from scanpaint.cloud import Cloud
+from scanpaint.cloud.parts import Part
 from scanpaint.cloud.samples import Samples
 from scanpaint.colourize.blend import Blend, View
 from scanpaint.colourize.colours import ColourSource, PointColours, grey_of
@@ -126,8 +127,8 @@ def _lay_photos_over(cloud: Cloud, colours: PointColours, photos: PointColours) 
 
 def _colour_the_rest(cloud: Cloud, colours: PointColours, paint: Reflectances, progress: Progress) -> None:
     """From a neighbour where there is one, and otherwise from reflectance."""
-    for part in cloud.parts(REACH):
-        progress("Colouring hidden points", part.own.start / len(cloud))
+
+    def colour(part: Part) -> float:
         around, rgb, source = part.take(colours.source), colours.rgb[part.own], colours.source[part.own]
         is_seen = (around == ColourSource.GENERATED.value) | (around == ColourSource.PHOTO.value)
         donors = nearest_donors(cloud, part, is_seen, paint)
@@ -135,3 +136,7 @@ def _colour_the_rest(cloud: Cloud, colours: PointColours, paint: Reflectances, p
         rgb[takers], source[takers] = part.take(colours.rgb).take(donors[takers], axis=0), ColourSource.NEIGHBOUR
         grey = np.flatnonzero(source == ColourSource.GREY.value)
         rgb[grey] = grey_of(paint.painted[part.own][grey])
+        return part.own.stop / len(cloud)
+
+    for done in map_in_threads(colour, cloud.parts(REACH)):  # only seen points lend, and those do not change
+        progress("Colouring hidden points", done)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from scanpaint.ahead import map_in_threads
 from scanpaint.cloud import Cloud
 from scanpaint.colourize.cells import adjacent_cells, cell_starts
 from scanpaint.kernels import in_parallel, kernel
@@ -50,8 +51,7 @@ def sheets_of(cloud: Cloud) -> Sheets:
 def _find_in_parts(cloud: Cloud) -> Sheets:
     slab_of, kind = cloud.scratch.zeros(len(cloud), np.int32), cloud.scratch.zeros(len(cloud), np.uint8)
     height, slabs, count = cloud.height, [], 0
-    for part in cloud.parts(_SPREAD):
-        found = _find_all(part.points, part.take(height))
+    for part, found in map_in_threads(lambda one: (one, _find_all(one.points, one.take(height))), cloud.parts(_SPREAD)):
         used = np.flatnonzero(found.slabs["spacing"])
         numbers = np.full(len(found.slabs) + 1, -1, np.int32)  # the last is for no slab
         numbers[used] = np.arange(count, count := count + len(used))

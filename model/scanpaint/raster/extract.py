@@ -11,7 +11,10 @@ from scanpaint.cloud.blocks import BLOCK
 from scanpaint.raster.culling import blocks_in_view
 from scanpaint.raster.raster import Raster, rasterize
 from scanpaint.raster.zbuffer import nearest_points, unpack
-from scanpaint.scratch import turns
+from scanpaint.scratch import trim, turns
+
+_BYTES_A_PIXEL = 300
+"""About what generating a picture takes."""
 
 
 def raster_within_memory(cloud: Cloud, camera: Camera, device: torch.device) -> Raster:
@@ -26,5 +29,6 @@ def raster_within_memory(cloud: Cloud, camera: Camera, device: torch.device) -> 
     by_point = np.sort(index[hit].astype(np.int64) << 32 | hit)  # several times quicker than an argsort
     index[by_point & 0xFFFFFFFF] = np.arange(len(hit))
     shown = cloud.extract(by_point >> 32 if len(hit) else np.zeros(1, np.int64))  # a cloud is never empty
+    trim(needed=_BYTES_A_PIXEL * index.size)
     shape = camera.lens.height, camera.lens.width
     return Raster(shown, camera, distance.reshape(shape), index.reshape(shape), device)

@@ -22,7 +22,7 @@ Made = TypeVar("Made")
 MAX_RENDERED = 36_000_000
 """Pixels. Generating a picture takes a few hundred bytes for each."""
 _PIXELS_AT_ONCE = 1_000_000
-"""In all the views that this process works on together."""
+"""In all the views that this process works on ahead of their use."""
 
 
 def rasters_of(
@@ -56,7 +56,8 @@ def from_each_view(
         return
     cloud.work_out(progress)
     largest = max(camera.lens.width * camera.lens.height for camera in cameras)
-    mapper = mapper or partial(map_in_threads, max(min(THREADS, _PIXELS_AT_ONCE // largest), 1))
+    threads = min(THREADS, _PIXELS_AT_ONCE // largest)
+    mapper = mapper or (partial(map_in_threads, threads=threads) if threads else map)
     blind, results = [], mapper(partial(_from_view, make, cloud, device), cameras)
     for number, camera in enumerate(cameras, made_before):
         progress("Generating views", number / (made_before + len(cameras)))

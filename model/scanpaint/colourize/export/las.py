@@ -11,6 +11,7 @@ import laspy
 import lazrs
 import numpy as np
 
+from scanpaint.ahead import do_in_threads
 from scanpaint.cloud.formats import open_scan
 from scanpaint.cloud.formats.las import coordinates_of, point_records
 from scanpaint.cloud.formats.las_layout import COMPRESSED, EXTRA_BYTES, LASZIP, Layout, Record, header_view, read_layout
@@ -88,8 +89,7 @@ def _vlrs(layout: Layout, record: ColouredRecord, provenance: str, compression: 
 
 def _write_points(chunks: Iterable[np.ndarray], target: BinaryIO, compression: lazrs.LazVlr | None) -> None:
     if compression is None:
-        for data in chunks:
-            target.write(data.data)
+        do_in_threads(target.write, chunks, threads=1)  # while the next chunk is read and coloured
         return
     try:
         compressor = lazrs.ParLasZipCompressor(target, compression)
