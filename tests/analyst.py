@@ -27,6 +27,7 @@ def wait_until(condition, seconds=180):
 
 def _activate(window):
     """There is no window manager to do it."""
+    QApplication.processEvents()
     if not QApplication.activePopupWidget() and QApplication.activeModalWidget() in (None, window):
         window.activateWindow()
         wait_until(lambda: window.isActiveWindow() or QApplication.activeModalWidget() not in (None, window))
@@ -114,12 +115,12 @@ class Analyst:
         QTest.mouseRelease(widget.window().windowHandle(), button, modifier, widget.mapTo(widget.window(), at))
 
     def click(self, widget, at=None, button=LEFT):
-        QApplication.processEvents()
-        assert widget.isVisible()
         _activate(widget.window())
+        assert widget.isVisible()
         at = at or QPoint(min(8, widget.width() // 2), widget.height() // 2)
-        self.press(widget, at, button)
-        self.release(widget, at, button)
+        window, at = widget.window(), widget.mapTo(widget.window(), at)  # the widget may not outlive the press
+        self.move(window, at)
+        QTest.mouseClick(window.windowHandle(), button, PLAIN, at)
 
     def double_click(self, widget, at):
         self.move(widget, at)

@@ -93,7 +93,8 @@ class Walk:
         QApplication.processEvents()
         for job in self.analyst.bench.jobs.running[:1]:
             if job.cancel_button.isVisible() and not self.analyst.dialog:
-                self.analyst.click(job.cancel_button)
+                window = self.analyst.window
+                self.analyst.click(window, job.cancel_button.mapTo(window, QPoint(8, 8)))
                 self.cancels += 1
 
     def open(self):
