@@ -43,20 +43,20 @@ def geometry_channels(surface: Surface) -> Tensor:
     surface = _with_footprints(surface)
     known, rays = surface.known, surface.rays
     log_distance = surface.distance.log()
-    relief = torch.tanh((log_distance - box_blur(log_distance, 4)) * 25)
-    normal = _normals(rays / box_blur(1 / surface.distance, 2), rays)
+    relief = (log_distance - box_blur(log_distance, 4)).mul_(25).tanh_()
+    up, lit = _facing(rays / box_blur(1 / surface.distance, 2), rays)
     channels = {
-        "distance": (log_distance - 3) * known,
+        "distance": log_distance.sub_(3).mul_(known),
         "seen": surface.seen,
         "cover": surface.cover,
         "wide_cover": surface.wide_cover,
-        "relief": relief * known,
+        "relief": relief.mul_(known),
         "elevation": rays[2] * 3,
-        "height": _asinh(surface.height * 3) / 2 * known,
+        "height": _asinh(surface.height * 3).mul_(0.5).mul_(known),
         "scatter": surface.scatter * known,
         "flatness": surface.flatness * known,
-        "up": normal[2] * known,
-        "lit": (normal[0] * SUN[0] + normal[1] * SUN[1] + normal[2] * SUN[2]) * known,
+        "up": up.mul_(known),
+        "lit": lit.mul_(known),
     }
     return torch.stack([channels[name] for name in GEOMETRY])
 
@@ -99,12 +99,18 @@ def _with_footprints(surface: Surface) -> Surface:
 
 
 def _asinh(x: Tensor) -> Tensor:
-    return (x.abs() + (x * x + 1).sqrt()).log().copysign(x)  # torch.asinh is not vectorised on the CPU
+    return (x * x).add_(1).sqrt_().add_(x.abs()).log_().copysign_(x)  # torch.asinh is not vectorised on the CPU
 
 
-def _normals(position: Tensor, rays: Tensor) -> Tensor:
-    """(3, H, W) unit normals that face the camera."""
+def _facing(position: Tensor, rays: Tensor) -> tuple[Tensor, Tensor]:
+    """How much the side of each pixel that the camera sees faces up, and the sun. In place: memory is the cost."""
     padded = F.pad(position, (1, 1, 1, 1), mode="replicate")
     (ax, ay, az), (bx, by, bz) = padded[:, 2:, 1:-1] - padded[:, :-2, 1:-1], padded[:, 1:-1, 2:] - padded[:, 1:-1, :-2]
-    normal = torch.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
-    return normal * (-(normal * rays).sum(0).sign() * (normal.square().sum(0) + 1e-24).rsqrt())
+    x, y, z = (
+        (ay * bz).addcmul_(az, by, value=-1),
+        (az * bx).addcmul_(ax, bz, value=-1),
+        (ax * by).addcmul_(ay, bx, value=-1),
+    )
+    away = (x * rays[0]).addcmul_(y, rays[1]).addcmul_(z, rays[2]).sign_()
+    scale = (x * x).addcmul_(y, y).addcmul_(z, z).add_(1e-24).rsqrt_().mul_(away).neg_()
+    return z * scale, x.mul_(SUN[0]).add_(y, alpha=SUN[1]).add_(z, alpha=SUN[2]).mul_(scale)
