@@ -4,8 +4,11 @@ import os
 
 import lazy_loader
 
-# torch's threads spin while they wait for each other. When anything else is using a core (software OpenGL, another
-# program), that makes a frame ten times slower. OpenMP reads this once, as torch is imported.
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+# By default torch's threads spin for milliseconds while they wait. When anything else is using a core (software
+# OpenGL, another program), that makes a frame ten times slower. Sleeping at once makes it nearly twice as slow, so they
+# spin only for the gap between two operations. OpenMP reads these once, as torch is imported.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
