@@ -8,6 +8,7 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QProgressBar, QToolButton, QWidget
 
+from scanpaint.devices import use_cores
 from scanpaint.errors import Cancelled, ScanpaintError
 from scanpaint.progress import Progress
 from scanpaint_app.widgets import Label, row
@@ -42,7 +43,7 @@ class Job(QWidget):
         self.cancel_button.clicked.connect(self.cancel)
         self.setLayout(row(self._label, self._bar, self.cancel_button))
         self._progressed.connect(self._show)
-        thread = ThreadPoolExecutor(1)
+        thread = ThreadPoolExecutor(1, initializer=use_cores)
         self.future: Future = thread.submit(work, self._report)
         thread.shutdown(wait=False)
 

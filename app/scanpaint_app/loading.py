@@ -66,5 +66,5 @@ def _first_view(project: Project, cloud: Cloud, cameras: list[Camera]) -> Camera
 def _warm_up(cloud: Cloud) -> None:
     """The tools call these kernels on the window's thread, which must not wait for them to load or compile."""
     corners = cloud.frame.to_file(on_ground(cloud, [[0, 0], [1, 0], [0, 1]])).tolist()
-    edits = [Edit(shape=shape, parts=[corners], curved=True) for shape in (Shape.LINE, Shape.AREA)]
+    edits = [Edit(shape=shape, parts=(corners,), curved=True) for shape in (Shape.LINE, Shape.AREA)]
     apply_edits(edits, Samples.of_points(cloud, np.zeros(2, int)))

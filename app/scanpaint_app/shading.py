@@ -1,14 +1,12 @@
 """Values as colours, for the scan views."""
 
-from typing import Any
-
 import numpy as np
 import pyqtgraph
-from numba.extending import register_jitable
 from PIL import ImageColor
 
 from scanpaint.edits import Edit
 from scanpaint.edits.apply import touched_by
+from scanpaint.kernels import kernel
 from scanpaint.raster.picking import Pickable
 from scanpaint_app.theme import CANVAS
 
@@ -20,10 +18,10 @@ _RAMP = np.array([*pyqtgraph.colormap.get("viridis").getLookupTable(nPts=255, al
 
 def reflectance_image(surface: Pickable, reflectance: np.ndarray, mask: Edit | None) -> np.ndarray:
     """H×W×4 uint8."""
-    codes = grey_code(reflectance)
+    codes = _grey_codes(reflectance)
     if mask:
         codes[touched_by(mask, surface.samples, reflectance)[0]] = 254
-    return _look_up(GREYS, codes.reshape(surface.known.shape), surface.known)
+    return _look_up(GREYS, codes, surface.known)
 
 
 def distance_image(distance: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -33,13 +31,21 @@ def distance_image(distance: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 def greys(reflectance: np.ndarray) -> np.ndarray:
     """(N, 3) uint8."""
-    return GREYS[:, :3].take(grey_code(reflectance), axis=0)
+    return GREYS[:, :3].take(_grey_codes(reflectance), axis=0)
 
 
-@register_jitable
-def grey_code(reflectance: Any) -> Any:
-    """The row of GREYS, for a number or an array."""
-    return np.uint8(reflectance * 253 + 0.5)
+@kernel
+def grey_code(reflectance: float) -> np.uint8:
+    """A row of GREYS."""
+    return np.uint8(reflectance * np.float32(253) + np.float32(0.5))
+
+
+@kernel
+def _grey_codes(reflectance: np.ndarray) -> np.ndarray:
+    codes = np.empty(len(reflectance), np.uint8)
+    for n in range(len(codes)):
+        codes[n] = grey_code(reflectance[n])
+    return codes
 
 
 def ramp(shares: np.ndarray) -> np.ndarray:
@@ -52,5 +58,13 @@ def _ramp_codes(shares: np.ndarray) -> np.ndarray:
 
 
 def _look_up(table: np.ndarray, codes: np.ndarray, known: np.ndarray) -> np.ndarray:
-    codes[known < 0.5] = 255
-    return table.view(np.uint32).take(codes).view(np.uint8).reshape(*codes.shape, 4)
+    pixels = _colour_codes(table.view(np.uint32).ravel(), codes.ravel(), known.ravel())
+    return pixels.view(np.uint8).reshape(*known.shape, 4)
+
+
+@kernel
+def _colour_codes(table: np.ndarray, codes: np.ndarray, known: np.ndarray) -> np.ndarray:
+    pixels = np.empty(len(codes), np.uint32)
+    for n in range(len(codes)):
+        pixels[n] = table[codes[n] if known[n] >= 0.5 else 255]
+    return pixels

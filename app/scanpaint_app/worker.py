@@ -6,7 +6,11 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 
+from scanpaint.devices import use_cores
 from scanpaint.errors import ScanpaintError
+
+_FOR_THE_WINDOW = 1
+"""Cores."""
 
 
 class Worker(QObject):
@@ -16,7 +20,7 @@ class Worker(QObject):
 
     def __init__(self, work: Callable[[Any], Any], parent: QObject) -> None:
         super().__init__(parent)
-        self._work, self._thread = work, ThreadPoolExecutor(1)
+        self._work, self._thread = work, ThreadPoolExecutor(1, initializer=use_cores, initargs=(_FOR_THE_WINDOW,))
         self.request: Any = None
         self._newest: Future | None = None
         self._stopped = False

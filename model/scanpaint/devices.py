@@ -4,6 +4,8 @@ import torch
 
 from scanpaint.errors import ScanpaintError
 
+_CORES = torch.get_num_threads()
+
 
 def choose_device(name: str | torch.device | None = None) -> torch.device:
     """The named device; for None or "auto", CUDA where there is one and otherwise the CPU."""
@@ -25,3 +27,9 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     """Whether this is a processor that computes in bfloat16. Others emulate it, more slowly than float32."""
     capabilities = torch.cpu.get_capabilities()
     return device.type == "cpu" and any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+
+
+def use_cores(spare: int = 0) -> None:
+    """For torch's work on the calling thread. Its threads wait for each other, so sharing a core stalls them all."""
+    torch.get_num_threads()  # or the thread's first operation would overwrite the setting
+    torch.set_num_threads(max(_CORES - spare, 1))

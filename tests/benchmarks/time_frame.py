@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import torch
 from timing import report, side_by_side
 
@@ -9,9 +10,11 @@ import scanpaint
 from scanpaint.generator import Generator
 from scanpaint.generator.inputs import geometry_channels
 from scanpaint.generator.paper import PaperNetwork
+from scanpaint.memory import keep_freed_memory
 
 
 def run(survey):
+    keep_freed_memory()  # as the window and the command line do
     cloud, generator = scanpaint.read_cloud(survey.cloud), scanpaint.load_generator(device="cpu")
     raster = scanpaint.rasterize(cloud, scanpaint.read_poses(survey.poses)[0], "cpu")
     geometry, reflectance = geometry_channels(raster.surface), raster.surface.reflectance
@@ -29,10 +32,10 @@ def run(survey):
         ),
         "a new month": lambda: generator.decode(features, 7),
     }
-    published, quickened = side_by_side(
-        as_published, lambda: tuned.decode(tuned.encode(geometry, reflectance), 6), rounds=3
-    )
+    papers = as_published, lambda: tuned.decode(tuned.encode(geometry, reflectance), 6)
+    rounds = [[*side_by_side(*papers, rounds=1), *side_by_side(*ours.values(), rounds=9)] for _ in range(3)]
+    published, quickened, *medians = np.median(rounds, axis=0)
     report("the paper's generator, in float32", published)
     report("the same in our number format and memory layout", quickened)
-    for name, seconds in zip(ours, side_by_side(*ours.values(), rounds=25), strict=True):
+    for name, seconds in zip(ours, medians, strict=True):
         report(name, seconds, f"{published / seconds:.0f}x and {quickened / seconds:.0f}x")

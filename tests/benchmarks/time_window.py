@@ -3,14 +3,16 @@
 import gc
 import os
 import time
-from itertools import pairwise
 
 import numpy as np
-from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
+from PySide6.QtCore import QEventLoop, QPoint, QPointF, Qt, QTimer
 from timing import once, peak_memory, report
 
+from analyst import Analyst
 from scanpaint import Edit
 from scanpaint_app.launch import collect_garbage_here, start_application
+from scanpaint_app.views.camera_views import PictureView
+from scanpaint_app.views.image_view import ImageView
 from scanpaint_app.wanted import Wanted
 
 EDITS, GESTURES, MOVES = 500, 6, 45
@@ -43,25 +45,40 @@ def earlier_work(survey):
             )
 
 
+def to_and_fro(start, end):
+    return [(start, end), (end, start)] * (GESTURES // 2)
+
+
+def run_until(moment):
+    """In Qt's own loop, as the app does."""
+    loop, timer = QEventLoop(), QTimer(timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(loop.quit)
+    timer.start(max(round(1000 * (moment - time.perf_counter())), 0))
+    loop.exec()
+
+
+def wait_until(condition):
+    while not condition():
+        run_until(time.perf_counter() + 0.01)
+
+
 class Stopwatch:
-    """A move's latency ends when a picture that includes it has been painted."""
+    """A move's latency runs from when it was due until a picture that includes it has been painted."""
 
     def __init__(self, analyst):
-        from analyst import wait_until
-
-        self.analyst, self._wait_until = analyst, wait_until
-        self.sent, self.shown, self.beats = [], [], []
-        analyst.bench.preview.rendered.connect(self._paint)
-        self._heart = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
+        self.analyst, self.sent, self.shown, self.beats = analyst, [], [], []
+        self._heart = QTimer(interval=10, timerType=Qt.TimerType.PreciseTimer)
         self._heart.timeout.connect(lambda: self.beats.append(time.perf_counter()))
         self._heart.start()
 
-    def _paint(self, frame):
-        self.analyst.views.picture.viewport().repaint()
-        self.shown.append((time.perf_counter(), frame.request))
+        def paint(view, event):
+            ImageView.paintEvent(view, event)
+            self.shown.append((time.perf_counter(), view.frame and view.frame.request))
+
+        PictureView.paintEvent = paint
 
     def _send(self, action, at):
-        self._wait_until(lambda: time.perf_counter() >= at)  # if the loop is busy then, the wait counts
+        run_until(at)
         action()
         self.sent.append((at, self.analyst.bench.preview.worker.request))
 
@@ -76,7 +93,8 @@ class Stopwatch:
         for number, place in enumerate(places, 1):
             self._send(lambda place=place: analyst.move(widget, place), began + number / 60)
         self._send(lambda: analyst.release(widget, end), began + (MOVES + 1) / 60)
-        self._wait_until(lambda: analyst.bench.preview.is_settled)
+        wait_until(lambda: analyst.bench.preview.is_settled)
+        run_until(time.perf_counter() + 0.3)  # the 3D view is still catching up when the next gesture starts
         order = {id(request): number for number, (_, request) in enumerate(self.sent)}
         shown = [(when, order.get(id(request), -1)) for when, request in self.shown]
         return [
@@ -84,13 +102,11 @@ class Stopwatch:
             for number, (at, _) in enumerate(self.sent)
         ]
 
-    def measure(self, name, widget, *ends):
+    def measure(self, name, widget, gestures):
         self.analyst.wait()
         self.beats, latencies = [], []
-        for start, end in list(pairwise(ends * GESTURES))[:GESTURES]:
+        for start, end in gestures:
             latencies.append(self.gesture(widget, start, end))
-            pause = time.perf_counter() + 0.3  # the 3D view is still catching up when the next gesture starts
-            self._wait_until(lambda pause=pause: time.perf_counter() > pause)
         self.analyst.wait()
         moves, final = np.array(latencies)[:, :-1], np.array(latencies)[:, -1]
         figures = 1000 * np.array([np.median(moves), final.max(), np.diff(self.beats).max()])
@@ -103,8 +119,6 @@ def run(survey):
         f"XDG_{kind}_HOME": str(survey.folder / f"home-{os.getpid()}") for kind in ("CONFIG", "DATA", "STATE")
     }
     _application = start_application()
-    from analyst import Analyst, wait_until
-
     analyst = Analyst()
     collect_garbage_here(analyst.window)
     watch, bench, views = Stopwatch(analyst), analyst.bench, analyst.views
@@ -118,13 +132,15 @@ def run(survey):
     analyst.stroke(views.picture, analyst.road(1, 8), analyst.road(1, 9))
     gc.collect()
 
-    for name, view in (("in the picture", views.picture), ("in the plan", views.plan)):
-        watch.measure(f"stroke {name}", view, *(analyst.place_of(analyst.road(*at), view) for at in ((-2, 6), (2, 25))))
+    for name, view, shift in (("in the picture", views.picture, 0), ("in the plan", views.plan, 0.35)):
+        lanes = np.linspace(-2, 2, GESTURES) + shift  # each on fresh road: painting over paint costs nothing
+        strokes = [[analyst.place_of(analyst.road(lane, ahead), view) for ahead in (6, 25)] for lane in lanes]
+        watch.measure(f"stroke {name}", view, strokes)
     slider = bench.month_bar.slider
-    watch.measure("slider", slider, *(QPoint(round(slider.x_of(month)), 11) for month in (2, 11)))
+    watch.measure("slider", slider, to_and_fro(*(QPoint(round(slider.x_of(month)), 11) for month in (2, 11))))
     analyst.keys("N")
     middle = views.picture.rect().center()
-    watch.measure("turning the camera", views.picture, middle, middle + QPoint(90, 10))
+    watch.measure("turning the camera", views.picture, to_and_fro(middle, middle + QPoint(90, 10)))
     analyst.keys("PgDown")
     analyst.wait()
     report(
@@ -134,7 +150,7 @@ def run(survey):
     )
     analyst.wait()
     watch.beats = []
-    seconds, _ = once(lambda: analyst.keys("F5") or wait_until(lambda: not bench.jobs.running, 3600))
+    seconds, _ = once(lambda: analyst.keys("F5") or wait_until(lambda: not bench.jobs.running))
     report("colourize all", seconds, f"longest stall {np.diff(watch.beats).max() * 1000:.0f} ms; {peak_memory()}")
     report("export after that", once(lambda: analyst.export(survey.folder / "out.las"))[0], peak_memory())
     (survey.folder / "out.las").unlink()

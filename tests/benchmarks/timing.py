@@ -9,6 +9,7 @@ import numpy as np
 
 
 def run_topic(topic, survey):
+    import_module("scanpaint")  # before torch, as in the app: it sets how threads wait
     import_module(f"time_{topic}").run(survey)
 
 

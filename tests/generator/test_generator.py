@@ -46,6 +46,7 @@ def test_seasons_turn_over_south_of_the_equator(generator, raster):
 def test_a_live_view_gives_the_rendered_picture_and_its_draft_comes_close(generator, raster):
     live, exact = LiveView(generator, raster), generator.render(raster, 6, [LINE])
     plain, draft = live.picture(6, []).astype(int), live.picture(6, [LINE], draft=True)
+    assert (draft[:60] == plain[:60]).all()
     line = np.abs(exact - plain).max(axis=2) > 40
     assert line.sum() > 100
     assert np.abs(draft.astype(int) - exact)[line].mean() < 15

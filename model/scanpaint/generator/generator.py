@@ -48,9 +48,10 @@ class Generator:
     def encode(self, geometry: Tensor, reflectance: Tensor, window: Window = WHOLE) -> list[Tensor]:
         rows, columns = window
         planes = geometry[None], reflectance[None, None], fixed_noise(*reflectance.shape, self.device)
-        x = network_input(*(plane[..., rows, columns].to(self.device) for plane in planes))
+        geometry, reflectance, grain = (plane[..., rows, columns].to(self.device) for plane in planes)
+        x = network_input(geometry, reflectance, grain, torch.bfloat16 if self._is_halved else torch.float32)
         padding = (0, -x.shape[3] % STRIDE, 0, -x.shape[2] % STRIDE)
-        x = _channels_last(x.bfloat16()) if self._is_halved else x.contiguous(memory_format=torch.channels_last)
+        x = _channels_last(x) if self._is_halved else x.contiguous(memory_format=torch.channels_last)
         with self._precision():
             return self.network.encode(F.pad(x, padding, mode="replicate") if any(padding) else x)
 

@@ -15,6 +15,8 @@ from scanpaint.raster import Raster
 
 _REPAINTED, _CONTEXT = 8, 32
 """Pixels around a change that a draft repaints, and that the network gets to see for it."""
+_WINDOWS = 4 * STRIDE, 8 * STRIDE
+"""The sides of a draft's square. They are few because each new size makes torch compile its convolutions anew."""
 
 
 class LiveView:
@@ -34,9 +36,10 @@ class LiveView:
     def picture(self, month: float, edits: Sequence[Edit], draft: bool = False) -> np.ndarray:
         """A draft regenerates only the part of the last picture where the reflectance has changed."""
         reflectance, season = self.reflectance(edits), season_in(self.raster, month)
+        picture = None
         if draft and self._shown and self._shown[1] == season:
             picture = self._patched(reflectance, *self._shown)
-        else:
+        if picture is None:
             if self._encoded is None or self._encoded[0] is not reflectance:
                 self._encoded = reflectance, self.generator.encode(self._geometry, self._as_image(reflectance))
             height, width = self.raster.distance.shape
@@ -44,27 +47,39 @@ class LiveView:
         self._shown = reflectance, season, picture
         return picture
 
-    def _patched(self, reflectance: np.ndarray, before: np.ndarray, season: float, picture: np.ndarray) -> np.ndarray:
+    def _patched(
+        self, reflectance: np.ndarray, before: np.ndarray, season: float, picture: np.ndarray
+    ) -> np.ndarray | None:
+        """None if the change is too wide for that."""
         changed = (np.abs(reflectance - before) > 1 / 255).reshape(self.raster.distance.shape)
         if not changed.any():
             return picture
-        rows, columns = window = _around(changed, _CONTEXT, STRIDE)
-        patch = self.generator.decode(
-            self.generator.encode(self._geometry, self._as_image(reflectance), window), season
-        )
-        repainted = _around(changed[window], _REPAINTED, 1)
-        picture = picture.copy()
-        picture[rows, columns][repainted] = patch[repainted]
+        if (window := _square_around(changed)) is None:
+            return None
+        features = self.generator.encode(self._geometry, self._as_image(reflectance), window)
+        repainted, picture = _around(changed[window], _REPAINTED), picture.copy()
+        picture[window][repainted] = self.generator.decode(features, season)[repainted]
         return picture
 
     def _as_image(self, reflectance: np.ndarray) -> Tensor:
         return torch.from_numpy(reflectance).view(self.raster.distance.shape)
 
 
-def _around(mask: np.ndarray, margin: int, step: int) -> Window:
-    """The mask's bounding box, widened by the margin and then to multiples of the step, within the image."""
+def _around(mask: np.ndarray, margin: int) -> Window:
+    """The mask's bounding box, widened by the margin, within the image."""
     rows, columns = (
-        slice(max(at[0] - margin, 0) // step * step, min(-(-(at[-1] + 1 + margin) // step) * step, size))
+        slice(max(at[0] - margin, 0), min(at[-1] + 1 + margin, size))
         for at, size in zip((np.flatnonzero(mask.any(1)), np.flatnonzero(mask.any(0))), mask.shape, strict=True)
     )
     return rows, columns
+
+
+def _square_around(changed: np.ndarray) -> Window | None:
+    """It starts on the network's grid, so that it gives what the whole picture would. It may overhang the end."""
+    needed = _around(changed, _CONTEXT)
+    for side in _WINDOWS:
+        last_starts = (max(-(-size // STRIDE) * STRIDE - side, 0) for size in changed.shape)
+        top, left = (min(span.start // STRIDE * STRIDE, last) for span, last in zip(needed, last_starts, strict=True))
+        if needed[0].stop <= top + side and needed[1].stop <= left + side:
+            return slice(top, top + side), slice(left, left + side)
+    return None
