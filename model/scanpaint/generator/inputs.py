@@ -66,12 +66,12 @@ def plane(geometry: Tensor, name: str) -> Tensor:
     return geometry.narrow(-3, GEOMETRY.index(name), 1)
 
 
-def network_input(geometry: Tensor, reflectance: Tensor, grain: Tensor) -> Tensor:
+def network_input(geometry: Tensor, reflectance: Tensor, grain: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
     """(N, CHANNELS, H, W) from batches of geometry, one channel of reflectance, and grain."""
     known = (plane(geometry, "wide_cover") * 8).clamp(max=1)
     level = (reflectance - 0.35) * 3 * known
     contrast = (reflectance - box_blur(reflectance, 7)) * 4 * known
-    return torch.cat([geometry[:, :1], level, geometry[:, 1:], contrast, grain], 1)
+    return torch.cat([part.to(dtype) for part in (geometry[:, :1], level, geometry[:, 1:], contrast, grain)], 1)
 
 
 def grain_from(row: int, column: int, height: int, width: int) -> Tensor:

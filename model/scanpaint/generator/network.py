@@ -41,6 +41,11 @@ class _SeasonHead(nn.Module):
         nn.init.zeros_(self.change.weight)
         nn.init.zeros_(self.change.get_parameter("bias"))
 
+    def scene_of(self, shares: Tensor, inputs: Tensor) -> Tensor:
+        """`read`, of the materials' shares and every other input pixel. In two parts, as joining them is slow."""
+        of_shares, of_inputs = self.read.weight.split([MATERIALS, CHANNELS], 1)
+        return F.conv2d(shares, 4 * of_shares, self.read.bias).add_(F.conv2d(inputs, of_inputs, stride=2))
+
     def forward(self, picture: Tensor, twigs: Tensor, scene: Tensor, month: Tensor) -> Tensor:
         angle = month[:, None] * torch.arange(1, _HARMONICS + 1, device=month.device) * (torch.pi / 6)
         code = torch.cat([angle.sin(), angle.cos()], 1).to(scene.dtype)
@@ -92,7 +97,7 @@ class LiveNetwork(nn.Module):
             x = self.refine[level](self.up[level](F.interpolate(self.narrow[level](x), scale_factor=2) + skips[level]))
         coarse_materials = F.interpolate(self.material(x), scale_factor=2, mode="bilinear")
         x = self.narrow[0](x + F.relu(self.mix(x)))
-        x = F.leaky_relu(self.fine(self.up[0](F.interpolate(x, scale_factor=2, mode="bilinear") + skips[0])), 0.2)
+        x = F.leaky_relu(self.fine(self.up[0](F.interpolate(x, scale_factor=2, mode="bilinear") + skips[0])), 0.2, True)
         materials = coarse_materials + self.material_edges(x)
 
         colour, leafiness = self.out(x).to(torch.float32, memory_format=torch.contiguous_format).split([12, 2], 1)
@@ -101,7 +106,7 @@ class LiveNetwork(nn.Module):
         picture = (F.pixel_shuffle(colour, 2) * 0.25 + 0.5) * (1 + 0.25 * texture)
 
         shares = materials.permute(0, 2, 3, 1).softmax(3).permute(0, 3, 1, 2).to(materials.dtype)
-        scene = self.season.read(torch.cat([4 * shares, inputs[..., ::2, ::2].to(shares.dtype)], 1))
+        scene = self.season.scene_of(shares, inputs)
         return [picture, twigs, scene], materials
 
     def decode(self, features: list[Tensor], month: Tensor) -> Tensor:
