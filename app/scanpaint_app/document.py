@@ -27,6 +27,8 @@ HELD_MS, TAPPED_MS = 400, 100
 class Document(QObject):
     opened = Signal()
     changed = Signal()
+    shown_changed = Signal()
+    """With `changed`, and also for a gesture in progress, which only the views need follow."""
     noticed = Signal(object)
     """Lines on what a reader had to assume."""
 
@@ -49,6 +51,7 @@ class Document(QObject):
         self._replaced: Edit | None = None
         self._settling = QTimer(self, singleShot=True)
         self._settling.timeout.connect(self.settle)
+        self.changed.connect(self.shown_changed)
 
     def open(self, loaded: Loaded, path: Path | None, saved: Project) -> None:
         """`saved` is what the file at `path` holds. It differs from the project after a relink or a recovery."""
@@ -145,7 +148,7 @@ class Document(QObject):
     def preview(self, edit: Edit | None, replacing: Edit | None = None) -> None:
         self._pending, self._replaced = edit, replacing
         self.is_draft &= edit is not None
-        self.changed.emit()
+        (self.shown_changed if edit else self.changed).emit()
 
     def select(self, number: int | None) -> None:
         self.selected = number

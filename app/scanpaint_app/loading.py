@@ -34,7 +34,7 @@ class Loaded:
 
 
 def load(project: Project, progress: Progress) -> Loaded:
-    generator = load_generator(project.model)
+    generator = load_generator(project.model).traced()
     cloud = read_cloud(project.clouds, project.cloud_options, progress=progress)
     cloud.work_out(progress)  # here, off the window's thread, where the user can still cancel
     _warm_up(cloud)

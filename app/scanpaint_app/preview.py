@@ -25,7 +25,7 @@ class Preview(QObject):
         self.frame: Frame | None = None
         self.worker = Worker(Renderer(), self)
         self.worker.done.connect(self._deliver)
-        document.changed.connect(self._request)
+        document.shown_changed.connect(self._request)
         self.changed.connect(self._request)
 
     @property

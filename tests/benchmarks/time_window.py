@@ -66,7 +66,7 @@ class Stopwatch:
     """A move's latency runs from when it was due until a picture that includes it has been painted."""
 
     def __init__(self, analyst):
-        self.analyst, self.sent, self.shown, self.beats = analyst, [], [], []
+        self.analyst, self.sent, self.shown, self.beats, self._last = analyst, [], [], [], None
         self._heart = QTimer(interval=10, timerType=Qt.TimerType.PreciseTimer)
         self._heart.timeout.connect(lambda: self.beats.append(time.perf_counter()))
         self._heart.start()
@@ -76,6 +76,18 @@ class Stopwatch:
             self.shown.append((time.perf_counter(), view.frame and view.frame.request))
 
         PictureView.paintEvent = paint
+        analyst.bench.preview.rendered.connect(self._count_if_unchanged)
+
+    def _count_if_unchanged(self, frame):
+        """Paint on paint, or out of the camera's sight, leaves nothing to show."""
+        if (
+            self._last
+            and self.shown
+            and self.shown[-1][1] is self._last.request
+            and frame.picture is self._last.picture
+        ):
+            self.shown.append((time.perf_counter(), frame.request))
+        self._last = frame
 
     def _send(self, action, at):
         run_until(at)

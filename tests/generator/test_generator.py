@@ -31,6 +31,10 @@ def test_the_picture_has_the_cameras_size_and_is_the_same_each_time(generator, r
     np.testing.assert_array_equal(picture, generator.render(raster, "June"))
 
 
+def test_tracing_changes_no_pixel(generator, raster):
+    np.testing.assert_array_equal(scanpaint.load_generator().traced().render(raster), generator.render(raster))
+
+
 def test_the_year_is_a_circle(generator, raster):
     start, end, july = (generator.render(raster, month).astype(int) for month in (0.5, 12.5, 7))
     assert np.abs(start - end).max() <= 1

@@ -53,13 +53,18 @@ class ThresholdPanel(QWidget):
         for field, widget in (("reflectance", self.value), ("on", self.on), ("classes", self.classes)):
             widget.picked.connect(lambda value, field=field: self._change(**{field: value}))
         toolbox.region_drawn.connect(self._limit_to)
-        self.document.opened.connect(lambda: self._change(**dict(_START)))
+        self.document.opened.connect(self._start_afresh)
         self.document.changed.connect(self._recount)
         self._change()
 
     def set_in_sight(self, is_in_sight: bool) -> None:
         self._is_in_sight = is_in_sight
         self._change()
+
+    def _start_afresh(self) -> None:
+        _even_sample.cache_clear()  # both would keep the last cloud in memory
+        self.worker.request = None
+        self._change(**dict(_START))
 
     def _limited(self, rule: Edit) -> Edit:
         return rule.changed(box=self.toolbox.edit_box)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -30,7 +31,7 @@ class Pointer:
     alt: bool = False
 
     def pick(self, *, ground: bool = False) -> Pick | None:
-        return self.surface.pick(*self.place, ground=ground)
+        return _pick(self.surface, *self.place, ground)
 
     def pixels_from(self, places: np.ndarray) -> np.ndarray:
         return np.linalg.norm(places - self.place, axis=-1) / self.pixel
@@ -39,6 +40,12 @@ class Pointer:
         """Steps of `spacing` screen pixels, so that a fast drag paints what a slow one does."""
         steps = min(int(self.pixels_from(earlier.place) / spacing) + 1, 100)
         return (replace(self, place=place) for place in np.linspace(earlier.place, self.place, steps + 1)[1:])
+
+
+@lru_cache(2)
+def _pick(surface: Pickable, x: float, y: float, ground: bool) -> Pick | None:
+    """The tool, the readout and every view's cursor all ask for the same place."""
+    return surface.pick(x, y, ground=ground)
 
 
 @dataclass(frozen=True, eq=False)

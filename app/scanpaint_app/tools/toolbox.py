@@ -9,7 +9,7 @@ from scanpaint_app.document import Document
 from scanpaint_app.tools.brushes import Brush, Eraser, FoliageBrush, MarkingRemover
 from scanpaint_app.tools.measuring import ClipBox, Eyedropper, Ruler
 from scanpaint_app.tools.navigation import DropCamera, Look
-from scanpaint_app.tools.select import Select
+from scanpaint_app.tools.select import Select, outlines_of
 from scanpaint_app.tools.shapes import Lasso, Marking, Polygon, Region
 from scanpaint_app.tools.tool import EditTool, Pointer, Tool
 
@@ -102,6 +102,7 @@ class Toolbox(QObject):
     def _start_afresh(self) -> None:
         """Another cloud has other classes, so a limit to some of them would silently paint nothing."""
         self.pointer = None
+        outlines_of.cache_clear()
         self.current.cancel()
         for tool in self._tools.values():
             if isinstance(tool, EditTool):

@@ -41,7 +41,7 @@ class ImageView(pyqtgraph.GraphicsView):
         self._has_panned = self._space_is_down = self._is_working = False
         self._repainting = QTimer(self, singleShot=True)
         self._repainting.timeout.connect(self.viewport().update)
-        for signal in (toolbox.pointed, toolbox.changed, self.document.changed):
+        for signal in (toolbox.pointed, toolbox.changed, self.document.shown_changed):
             signal.connect(self._repaint)
         self.document.opened.connect(self._forget)
 
@@ -56,7 +56,10 @@ class ImageView(pyqtgraph.GraphicsView):
         self.box.setRange(part, padding=0)
 
     def outlines(self) -> Iterator[Outline]:
-        return self.toolbox.current.outlines()
+        """Mid-gesture, only where the mouse is: drawing them in every view would delay the picture."""
+        pointer = self.toolbox.pointer
+        is_elsewhere = self.document.is_draft and pointer is not None and not self.underMouse()
+        return iter(()) if is_elsewhere and not self.toolbox.current.is_unfinished else self.toolbox.current.outlines()
 
     def to_widget(self, places: np.ndarray) -> np.ndarray:
         """(N, 2) image coordinates to this widget's."""

@@ -63,7 +63,7 @@ class PlanView(ImageView):
         self._camera: Camera | None = None
         self.document.opened.connect(self.centre_on_camera)
         self.document.changed.connect(self._keep_camera_in_sight)
-        for signal in (self.box.sigRangeChanged, self.box.sigResized, self.document.changed, toolbox.changed):
+        for signal in (self.box.sigRangeChanged, self.box.sigResized, self.document.shown_changed, toolbox.changed):
             signal.connect(self.refresh)
 
     def fit(self) -> None:

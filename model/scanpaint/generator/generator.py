@@ -1,7 +1,9 @@
 """Raster, edits and month in; picture out."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import torch
@@ -11,7 +13,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from scanpaint.devices import choose_device, has_fast_bfloat16
 from scanpaint.edits import Edit, apply_edits
-from scanpaint.generator.inputs import fixed_noise, geometry_channels, network_input
+from scanpaint.generator.inputs import CHANNELS, fixed_noise, geometry_channels, network_input
 from scanpaint.generator.model_file import DEFAULT_MODEL, ModelCard, Network, read_model
 from scanpaint.generator.network import STRIDE
 from scanpaint.months import DEFAULT, parse_month
@@ -34,6 +36,14 @@ class Generator:
         for layer in network.modules() if self._is_halved else ():
             if isinstance(layer, nn.Conv2d):  # once, not at every call
                 layer.bfloat16()
+        self._dtype, self._encoder = torch.bfloat16 if self._is_halved else torch.float32, self.network
+
+    def traced(self) -> Self:
+        """Record the encoder, to run without the interpreter's lock. Beside a busy window it is then twice as quick."""
+        example = torch.zeros(1, CHANNELS, 2 * STRIDE, 2 * STRIDE, dtype=self._dtype, device=self.device)
+        with warnings.catch_warnings(action="ignore"):
+            self._encoder = torch.jit.trace_module(self.network, {"encode": example}, check_trace=False, strict=False)
+        return self
 
     def render(self, raster: Raster, month: float | str = DEFAULT, edits: Sequence[Edit] = ()) -> np.ndarray:
         """H×W×3 uint8."""
@@ -49,21 +59,18 @@ class Generator:
         rows, columns = window
         planes = geometry[None], reflectance[None, None], fixed_noise(*reflectance.shape, self.device)
         geometry, reflectance, grain = (plane[..., rows, columns].to(self.device) for plane in planes)
-        x = network_input(geometry, reflectance, grain, torch.bfloat16 if self._is_halved else torch.float32)
+        x = network_input(geometry, reflectance, grain, self._dtype)
         padding = (0, -x.shape[3] % STRIDE, 0, -x.shape[2] % STRIDE)
         x = _channels_last(x) if self._is_halved else x.contiguous(memory_format=torch.channels_last)
-        with self._precision():
-            return self.network.encode(F.pad(x, padding, mode="replicate") if any(padding) else x)
+        with torch.jit.optimized_execution(False):  # which would recompile for each size, and change the rounding
+            return self._encoder.encode(F.pad(x, padding, mode="replicate") if any(padding) else x)
 
     @torch.inference_mode()
     def decode(self, features: list[Tensor], season: float) -> np.ndarray:
         """uint8 RGB, with the padding that `encode` added at the bottom and right."""
-        with self._precision():
+        with torch.autocast("cpu", torch.bfloat16, enabled=self._is_halved):
             picture = self.network.decode(features, torch.tensor([float(season)], device=self.device))[0]
         return picture.mul_(255).add_(0.5).clamp_(0, 255).byte().permute(1, 2, 0).contiguous().cpu().numpy()
-
-    def _precision(self) -> torch.autocast:
-        return torch.autocast("cpu", torch.bfloat16, enabled=self._is_halved)
 
 
 def load_generator(model: str | Path = DEFAULT_MODEL, device: str | torch.device | None = None) -> Generator:
