@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -7,7 +9,9 @@ from PIL import Image
 
 from scanpaint import read_cloud
 from scanpaint.generator.inputs import plane
+from scanpaint.progress import silent
 from scanpaint.simulator.things import Material
+from scanpaint.training import real
 from scanpaint.training.examples import example_of
 from scanpaint.training.labels import UNLABELLED, point_materials
 from scanpaint.training.muon import Muon
@@ -52,6 +56,13 @@ def test_user_data_counts_as_labels_only_if_all_of_it_is(user_data, materials, t
     write_las(tmp_path / "a.las", random_points(4), user_data=user_data, classification=[6] * 4)
     cloud = read_cloud(tmp_path / "a.las")
     assert in_source_order(cloud, point_materials(cloud)).tolist() == materials
+
+
+def test_data_that_do_not_fit_in_memory_take_turns(shot, monkeypatch):
+    monkeypatch.setattr(real, "MEMORY", 1)
+    source = real.RealSource([lambda month=month: [(replace(shot, month=month), 1.0)] for month in (1, 2, 3)], silent)
+    rng = np.random.default_rng(0)
+    assert {source.draw(rng).month for _ in range(500)} == {1, 2, 3}
 
 
 def test_muon_steps_equally_far_in_strong_and_weak_directions():

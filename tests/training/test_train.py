@@ -65,6 +65,16 @@ def test_a_colourized_cloud_needs_no_photos(survey, tmp_path):
         assert np.isfinite([float(value) for value in next(csv.DictReader(file)).values()]).all()
 
 
+def test_a_folder_of_pairs_is_enough(survey, tmp_path):
+    data = shutil.copytree(survey, tmp_path / "data")
+    assert (
+        run(["pairs", str(data / "cloud.las"), "--poses", str(data / "transforms.json"), "-o", str(tmp_path / "p")])
+        == 0
+    )
+    shutil.rmtree(data)
+    assert trained(tmp_path / "p", tmp_path / "m.safetensors", *PAPER)[1].photographed_months == (6, 10)
+
+
 def test_a_stopped_run_resumes_with_its_weights(survey, tmp_path):
     options = TrainingOptions(data=Data(paths=(survey,)), preset="paper", width=2, minutes=0.03, crop=(64, 64))
     target, notices = tmp_path / "m.safetensors", []

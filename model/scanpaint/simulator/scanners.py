@@ -39,8 +39,9 @@ class Receiver(NamedTuple):
     levels: int = 4096
     reach: float = 1000.0  # metres at which a grazing hit on asphalt is lost
     blind_below: float = 0.0  # reflectance under which half the pulses are lost
-    on_plants: float = 1.0  # how bright plants and walls are depends on the laser's wavelength
+    on_plants: float = 1.0  # how bright each of these is depends on the laser's wavelength
     on_walls: float = 1.0
+    on_paving: float = 1.0
 
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Receiver":
@@ -54,6 +55,7 @@ class Receiver(NamedTuple):
             blind_below=rng.choice([0, 0.06]),
             on_plants=rng.uniform(0.8, 1.5),
             on_walls=rng.uniform(0.55, 1.1),
+            on_paving=rng.uniform(0.9, 1.7),
         )
 
 
@@ -75,7 +77,7 @@ def spinning(rng: np.random.Generator, street: Street, across: float, sector: tu
     jitter = rng.uniform(0, 0.004, (2, sweeps, 1, 1))
     rays = directions(azimuth + jitter[0], elevation[:, None] + jitter[1])
     along = np.repeat(np.arange(sweeps) * rng.uniform(1, 3) - 0.3, rays[0].size // 3)
-    gain = np.broadcast_to(rng.normal(1, rng.uniform(0.02, 0.16), (beams, 1)), rays.shape[:3])
+    gain = np.broadcast_to(rng.normal(1, rng.uniform(0.02, 0.24), (beams, 1)), rays.shape[:3])
     origins = _on_track(street, along, across, rng.uniform(1.7, 2.2))
     return Pulses(origins, rays.reshape(-1, 3), gain.ravel())
 
@@ -155,8 +157,10 @@ def scan(rng: np.random.Generator, street: Street, pulses: Pulses, receiver: Rec
     strength = reflectance * pulses.gain * rng.normal(1, receiver.noise, count)
     strength[(material == Material.LEAF) | (material == Material.EVERGREEN)] *= receiver.on_plants
     strength[material == Material.WALL] *= receiver.on_walls
+    strength[np.isin(material, (Material.ROAD, Material.PAVEMENT, Material.MARKING))] *= receiver.on_paving
     strength = (strength * np.exp(-distance / receiver.fade)).clip(0) ** receiver.gamma
     distance += rng.normal(0, receiver.range_noise, count)
     xyz = pulses.origins + distance[:, None] * pulses.directions
     intensity = np.round(strength * receiver.levels)
-    return Scan(xyz[kept], intensity[kept], material[kept], albedo[kept])
+    # A cached kernel gives arrays a copy of the float64 type, which laspy mistakes for a record type.
+    return Scan(xyz[kept].astype(np.float64), intensity[kept], material[kept], albedo[kept])

@@ -66,7 +66,7 @@ class Learner(nn.Module):
                 optimiser.param_groups[0]["lr"] = pace * optimiser.defaults["lr"]
                 optimiser.step()
         for kept, new in zip(self.average.state_dict().values(), self.network.state_dict().values(), strict=True):
-            kept.lerp_(new, max(0.006, 4 / (step + 4))) if kept.is_floating_point() else kept.copy_(new)
+            kept.lerp_(new, max(0.003, 4 / (step + 4))) if kept.is_floating_point() else kept.copy_(new)
         return {name: term.item() for name, term in terms.items()}
 
     def _share_gradients(self) -> None:

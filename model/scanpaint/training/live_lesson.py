@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from scanpaint.generator.inputs import plane
 from scanpaint.generator.network import LiveNetwork
+from scanpaint.raster.filters import box_blur
 from scanpaint.simulator.seasons import LATE_SUMMER, in_season
 from scanpaint.simulator.things import Material
 from scanpaint.training import losses
@@ -19,13 +20,14 @@ from scanpaint.training.targets import of_kind, wanted_of, with_colour_evidence
 Terms = dict[str, Tensor]
 WEIGHTS = {
     "features": 1.0,
-    "adversarial": 0.14,
+    "adversarial": 0.08,
     "colour": 1.0,
     "simulated": 1.2,
-    "detail": 0.3,
-    "contrast": 2.5,
+    "detail": 0.6,
+    "contrast": 1.6,
+    "fringes": 2.0,
     "backdrop": 0.8,
-    "markings": 0.55,
+    "markings": 0.46,
     "false markings": 3.6,
     "foliage": 0.4,
     "materials": 0.2,
@@ -46,11 +48,13 @@ class LiveLesson(nn.Module):
         """The generator's losses, and the critics'."""
         features, logits = network.encode_with_materials(batch.inputs)
         pictures = _as_dated(network, features, batch.month)
-        shares = F.interpolate((logits.detach().float().contiguous() * 2.5).softmax(1), scale_factor=2)
+        shares = _shares(logits)
         targets, labels, unscanned = wanted_of(batch, shares)
         simulated, coloured = (of_kind(batch, kind) for kind in (Kind.SIMULATED, Kind.COLOURED))
         scanned = 1 - unscanned
-        terms, critic_terms, guessed = self._judge(pictures, targets, labels, batch, scanned)
+        terms, critic_terms, guessed = self._judge(
+            pictures, targets, labels, batch, (1 - 2 * box_blur(unscanned, 3)).relu()
+        )
         terms["materials"] = _material_error(logits, labels, guessed, scanned)
 
         is_leaf = (batch.materials == Material.LEAF) | (batch.materials == Material.EVERGREEN)
@@ -58,6 +62,7 @@ class LiveLesson(nn.Module):
         terms["simulated"] = losses.weighted_mean(error, scanned * simulated * (1 - 0.6 * is_leaf))
         terms["colour"] = losses.colour_error(pictures, targets, scanned)
         terms["detail"], terms["contrast"] = losses.detail_errors(pictures, targets, scanned * (1 - coloured))
+        terms["fringes"] = losses.fringes(pictures)
         terms["backdrop"] = losses.weighted_mean(error, unscanned.maximum(labels == Material.SKY), 5000)
         is_resolved = plane(batch.geometry, "wide_cover") > 0.16  # a few scan lines would give dots, not lines
         terms["markings"] = losses.weighted_mean(error, batch.markings * is_resolved, 300)
@@ -86,7 +91,7 @@ class LiveLesson(nn.Module):
         weight = slid(weight, judged)
         errors = [losses.feature_error(a[:paired], b, weight[:paired]) for a, b in zip(made, real, strict=True)]
         terms = {
-            "features": 0.1 * errors[0] + 0.3 * errors[1] + 0.45 * errors[2] + 0.15 * errors[3],
+            "features": 0.15 * errors[0] + 0.35 * errors[1] + 0.4 * errors[2] + 0.1 * errors[3],
             "adversarial": losses.verdict_error(_frozen(self.texture, made), weight, real=True),
         }
         critic_terms = {
@@ -127,6 +132,13 @@ def _as_dated(network: LiveNetwork, features: list[Tensor], months: Tensor) -> T
     if not len(others):
         return features[0]
     return features[0].index_copy(0, others, network.decode([part[others] for part in features], months[others]))
+
+
+def _shares(logits: Tensor) -> Tensor:
+    """Of each material in each pixel, sharpened. In doubt, it is not leaves."""
+    logits = logits.detach().to(torch.float32, memory_format=torch.contiguous_format, copy=True)
+    logits[:, Material.LEAF] -= 0.8
+    return F.interpolate((logits * 2.5).softmax(1), scale_factor=2)
 
 
 def _detail_only(pictures: Tensor) -> Tensor:

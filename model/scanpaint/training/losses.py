@@ -37,6 +37,12 @@ def detail_errors(pictures: Tensor, targets: Tensor, weight: Tensor) -> tuple[Te
     )
 
 
+def fringes(pictures: Tensor) -> Tensor:
+    """Changes of hue from pixel to pixel, which please the backbone but no eye."""
+    hue = pictures[:, ::2] - pictures[:, 1:2]
+    return (hue - box_blur(hue, 2)).abs().mean()
+
+
 def feature_error(made: Tensor, real: Tensor, weight: Tensor) -> Tensor:
     """The cosine distance of features, with each channel's usual level taken out."""
     usual = real.mean((0, 2, 3), keepdim=True)

@@ -23,7 +23,9 @@ Weighted = list[tuple[Shot, float]]
 MEMORY = 3 << 30
 """Bytes of shots that a source holds at once."""
 _BYTES_A_POINT = 45
-_DRAWS_A_SWAP = 400
+_BYTES_A_DRAW = 200_000
+"""Where data take turns, reading goes at this pace, which keeps it a small part of the work."""
+_FRAMES_A_TURN = 500
 _FULL_VIEW = 12_000
 """A view with fewer points than this is drawn less often."""
 
@@ -34,7 +36,7 @@ class RealSource:
     def __init__(self, loaders: Sequence[Callable[[], Weighted]], progress: Progress) -> None:
         self._waiting = deque(loaders)
         self._held: deque[tuple[Callable[[], Weighted], Weighted]] = deque()
-        self._draws, size = 0, 0
+        self._credit, size = 0, 0
         while self._waiting and size < MEMORY:
             progress("Reading scans", 1 - len(self._waiting) / len(loaders))
             size += _size_of(self._load_next())
@@ -42,8 +44,9 @@ class RealSource:
             raise ScanpaintError("No camera sees any point of its cloud: are both in the same coordinates?")
 
     def draw(self, rng: np.random.Generator) -> Shot:
-        self._draws += 1
-        if self._waiting and self._draws % _DRAWS_A_SWAP == 0 and self._load_next():
+        self._credit += _BYTES_A_DRAW
+        if self._waiting and self._credit > 0 and (loaded := self._load_next()):
+            self._credit -= _size_of(loaded)
             self._waiting.append(self._held.popleft()[0])
         shots, weights = zip(*(pair for _, weighted in self._held for pair in weighted), strict=True)
         return shots[rng.choice(len(shots), p=np.divide(weights, sum(weights)))]
@@ -63,12 +66,11 @@ def _size_of(weighted: Weighted) -> int:
 def photographed(frames: Sequence[Frame], progress: Progress) -> RealSource:
     """Frames of one campaign overlap, so a campaign counts by the square root of their number."""
     counts = Counter(frame.campaign for frame in frames)
-    groups = by_scene(frames)
 
-    def load(scene: Scene) -> Weighted:
+    def load(scene: Scene, group: Sequence[Frame]) -> Weighted:
         cloud = scene.read()
         materials, weighted = point_materials(cloud), []
-        for frame in groups[scene]:
+        for frame in group:
             raster = rasterize(cloud, frame.camera, "cpu")
             if points := np.count_nonzero(raster.distance):
                 photo = developed(frame.read_photo(), raster)
@@ -76,7 +78,12 @@ def photographed(frames: Sequence[Frame], progress: Progress) -> RealSource:
                 weighted.append((shot, min(1, points / _FULL_VIEW) / math.sqrt(counts[frame.campaign])))
         return weighted
 
-    return RealSource([partial(load, scene) for scene in groups], progress)
+    loaders = [
+        partial(load, scene, group[first : first + _FRAMES_A_TURN])
+        for scene, group in by_scene(frames).items()
+        for first in range(0, len(group), _FRAMES_A_TURN)
+    ]
+    return RealSource(loaders, progress)
 
 
 def coloured(scenes: Sequence[Scene], progress: Progress) -> RealSource:

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from scanpaint.generator.inputs import plane
+from scanpaint.raster.filters import box_blur
 from scanpaint.simulator.photos import GAMMA, HORIZON, ZENITH
 from scanpaint.simulator.things import Material
 from scanpaint.training.darkroom import daylight_gain
@@ -37,13 +38,22 @@ def wanted_of(batch: Example, shares: Tensor) -> Wanted:
     daylit = batch.photo * daylight_gain(batch.photo / lushness(batch.brushed), shares[..., ::4, ::4])
     pictures = batch.photo.lerp(daylit.clamp(max=1), photographed * in_leaf * (1 - batch.markings))
 
-    unscanned = ((0.11 - plane(batch.geometry, "wide_cover")) * 25).clamp(0, 1)
+    unscanned = _unscanned(batch)
     sky = _sky_in_photo(batch) * photographed
     backdrop = _clear_sky(elevation).lerp(torch.tensor(PLAIN_GROUND).to(sky), (-40 * elevation).clamp(0, 1))
     labels = batch.materials.masked_fill(unscanned > 0.5, UNLABELLED)
     labels = labels.masked_fill((sky.maximum(unscanned) > 0.5) & (elevation > 0), Material.SKY)
     labels = labels.masked_fill((unscanned > 0.5) & (elevation < -0.02), Material.ROAD)
     return Wanted(pictures.lerp(backdrop, sky.maximum(unscanned)), labels, unscanned)
+
+
+def _unscanned(batch: Example) -> Tensor:
+    elevation, cover, wide = (plane(batch.geometry, name) for name in ("elevation", "cover", "wide_cover"))
+    densest = F.interpolate(F.max_pool2d(wide[..., ::4, ::4], 7, 1, 3), scale_factor=4, mode="bilinear")
+    is_past_edge = (cover < 0.05) & (wide < 0.5 * densest) & (elevation > 0)
+    # Below the horizon a gap in a real scan is mostly a dark car, unless the scan ends there.
+    is_gap = (elevation < 0) & (wide.amax(2, keepdim=True) > 0.1) & (of_kind(batch, Kind.PHOTOGRAPHED) > 0)
+    return box_blur(((wide < 0.09) | is_past_edge).float() * ~is_gap, 1)
 
 
 def _clear_sky(sine_of_elevation: Tensor) -> Tensor:
