@@ -77,6 +77,7 @@ def main() -> None:
         call(PYTHON, "-m", "scanpaint", *arguments)
     elif verb == "test":
         os.chdir(ROOT)
+        os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests share the cores by running in two processes
         call(PYTHON, "-m", "pytest", *(arguments or ["--numprocesses", "2"]))
 
 

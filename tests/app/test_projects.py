@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QApplication
 
 from analyst import LEFT, PLAIN, wait_until
 from scanpaint import read_edits
+from scanpaint.generator.model_file import read_model, write_model
 from scanpaint.project import read_project
 from scanpaint_app import loading
 from scanpaint_app.places import autosave_folder
@@ -177,3 +178,18 @@ def test_a_picture_shows_while_a_large_cloud_is_still_being_read(new_window, dem
     assert not analyst.document.is_open
     may_finish.set()
     assert analyst.wait().views.picture.isVisible()
+
+
+def test_a_model_file_is_picked_with_its_licence_and_kept_in_the_project(analyst, tmp_path):
+    network, card = read_model("street")
+    network.out.bias.data += 0.5
+    write_model(model := tmp_path / "mine.safetensors", network, card.model_copy(update={"licence": "<i>Ours only"}))
+    picker, before = analyst.bench.toolbars.models, analyst.picture
+    assert picker.licence.text() == card.licence
+    analyst.choose(picker.choice, "From a file…")
+    analyst.pick_file(model)
+    assert picker.licence.text() == "<i>Ours only"
+    assert analyst.picture.mean() > before.mean() + 10
+    analyst.keys("Ctrl+S")
+    analyst.pick_file(tmp_path / "job.scanpaint")
+    assert read_project(tmp_path / "job.scanpaint").model == str(model)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtTest import QTest
 
 from analyst import RIGHT
 from scanpaint.cloud.samples import Samples
@@ -89,6 +90,10 @@ def test_escape_drops_a_stroke_and_space_or_the_right_button_pans(analyst, stree
     analyst.drag(view, start, start + QPoint(40, 0), button=RIGHT)
     for linked in (view, analyst.views.picture):
         assert analyst.place_of(street.at(7, -1.5), linked).x() == pytest.approx(start.x() + 40, abs=2)
+    QTest.keyPress(view, Qt.Key.Key_Space)
+    analyst.drag(view, start, start + QPoint(-60, 0))
+    QTest.keyRelease(view, Qt.Key.Key_Space)
+    assert analyst.place_of(street.at(7, -1.5), view).x() == pytest.approx(start.x() - 20, abs=2)
     analyst.keys("Ctrl+0")
     assert analyst.place_of(street.at(7, -1.5), view) == start
     assert not analyst.edits

@@ -43,10 +43,14 @@ class Opening(QObject):
             else:
                 self.open_demo()
 
+        def discard(slot: Slot) -> None:
+            slot.remove()
+            as_asked()
+
         if slot := abandoned_work():
             answers = {
                 "Recover": lambda: self._recover(slot),
-                "Discard": lambda: (slot.remove(), as_asked()),  # type: ignore[func-returns-value]
+                "Discard": lambda: discard(slot),
                 "Ask next time": as_asked,
             }
             ask(self._window, "Unsaved work", "scanpaint was not closed properly. Recover the unsaved work?", answers)
