@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -23,7 +24,7 @@ class Pick:
     is_ground: bool
 
 
-class Pickable(Protocol):
+class Pickable(Hashable, Protocol):
     """An image of a cloud: a camera's picture, or the plan."""
 
     @property
