@@ -11,6 +11,8 @@ from PySide6.QtCore import QPoint
 
 from analyst import wait_until
 
+ROUNDING = 1  # the preview runs on fewer threads than an export, which in float32 can round a pixel the other way
+
 
 def a_crown(analyst):
     surface = analyst.frame.surface
@@ -64,7 +66,7 @@ def test_a_days_work(new_window, request, light_3d, tmp_path, scan, pose):
     assert (analyst.document.pose_number, len(analyst.document.project.viewpoints)) == (pose, 1)
 
     analyst.export(tmp_path / "client.png", "Ctrl+Shift+E")
-    np.testing.assert_array_equal(Image.open(tmp_path / "client.png"), october)
+    np.testing.assert_allclose(Image.open(tmp_path / "client.png"), october, atol=ROUNDING)
     analyst.export(tmp_path / "window.las")
     subprocess.run(
         [sys.executable, "-m", "scanpaint", "colourize", project, "-o", tmp_path / "command.las"], check=True
@@ -106,8 +108,8 @@ def test_the_sheet_of_twelve_months_is_saved_and_picks_a_month(analyst, tmp_path
     analyst.click(sheet.months[11], sheet.months[11].rect().center())
     assert analyst.document.project.month == 12
     height, width, _ = analyst.picture.shape
-    np.testing.assert_array_equal(
-        np.asarray(Image.open(tmp_path / "year.png"))[-height + 60 :, -width:], analyst.picture[60:]
+    np.testing.assert_allclose(
+        np.asarray(Image.open(tmp_path / "year.png"))[-height + 60 :, -width:], analyst.picture[60:], atol=ROUNDING
     )
 
 
