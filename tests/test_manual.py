@@ -1,18 +1,70 @@
 import re
 import runpy
+import shlex
+import shutil
 from pathlib import Path
 
 import laspy
+import numpy as np
 import pytest
+import typer
 
-from scanpaint import read_edits
+from box_sets import write_boxes
+from scanpaint import read_edits, read_poses
+from scanpaint.cli.main import app, run
 from scanpaint.simulator.demo_files import write_demo
+from town import write_town
+from toy_survey import write_survey
 
 ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BRIEFLY = {"train": "--minutes 0.001 --batch 2 --crop 64 64", "aerial train": "--minutes 0.001 --batch 1 --width 2"}
 
 
 def examples(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def commands(page):
+    text = page.read_text(encoding="utf-8").replace("\\\n", "")
+    return [shlex.split(line, comments=True) for line in re.findall(r"^    scanpaint (.*)", text, re.MULTILINE)]
+
+
+@pytest.fixture(scope="module")
+def stand_ins(tmp_path_factory):
+    """A small file under each name that the manual uses."""
+    folder = tmp_path_factory.mktemp("manual")
+    for name in ("my-survey", "street", "tiles"):
+        (folder / name).mkdir()
+    shutil.copytree(write_survey(folder / "my-survey"), folder, dirs_exist_ok=True)
+    for name in ("street.laz", "cloud.laz", "street/cloud.laz", "tiles/cloud.laz"):
+        (cloud := laspy.read(folder / "cloud.las")).write(folder / name)
+    poses = (folder / "transforms.json").read_text().replace("cloud.las", "")
+    for name in ("transforms.json", "street/transforms.json"):
+        (folder / name).write_text(poses.replace(' "cloud_path": "",', ""))
+    np.savetxt(folder / "points.txt", np.column_stack([cloud.X, cloud.xyz, cloud.intensity])[::50])
+    rows = (
+        ",".join(map(str, [one.name, *one.position, *one.angles])) for one in read_poses(folder / "transforms.json")
+    )
+    (folder / "cameras.csv").write_text("\n".join(["name,x,y,z,roll,pitch,heading", *rows]))
+    write_town(folder / "town.laz")
+    write_boxes(folder / "my-boxes", "yolo")
+    return folder
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
+def test_the_commands_run(page, stand_ins, tmp_path, monkeypatch):
+    """Those that need a display, a cluster or the public data are only parsed."""
+    monkeypatch.chdir(shutil.copytree(stand_ins, tmp_path / "job"))
+    for words in commands(page):
+        command, path, arguments = typer.main.get_command(app), [], words if "." not in words[0] else ["window", *words]
+        while hasattr(command, "commands"):
+            path.append(arguments[0])
+            command, arguments = command.commands[arguments[0]], arguments[1:]
+        command.make_context("scanpaint", list(arguments))
+        if path != ["window"] and not any("shared/" in word or word == "--scheduler" for word in words):
+            briefly = "--steps 1 --seeds 1" if "--augmented" in words else BRIEFLY.get(" ".join(path), "")
+            assert run([*words, *briefly.split()]) == 0, words
 
 
 def test_the_python_examples_run(tmp_path, monkeypatch):
@@ -28,7 +80,7 @@ def test_the_smallest_edits_file_is_read(tmp_path):
     assert [edit.width for edit in read_edits(tmp_path / "line.geojson")] == [0.15]
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
     assert not [target for target in targets if not (page.parent / target).exists()]

@@ -1,7 +1,7 @@
 """What a project's files hold, once loaded."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,14 +11,20 @@ from scanpaint.cloud.ground_level import on_ground
 from scanpaint.cloud.read import glimpse
 from scanpaint.cloud.samples import Samples
 from scanpaint.colourize.pipeline import at_working_size
-from scanpaint.colourize.viewpoints import opening_view
+from scanpaint.colourize.viewpoints import opening_view, view_from_above
 from scanpaint.edits import Edit, Shape, apply_edits
 from scanpaint.errors import ScanpaintError
 from scanpaint.generator import Generator, load_generator
+from scanpaint.generator.model_file import DEFAULT_MODEL
 from scanpaint.progress import Progress
 from scanpaint.project import Project
-from scanpaint.project.opening import cameras_of
+from scanpaint.project.opening import cameras_of, model_of
 from scanpaint.raster import rasterize
+from scanpaint.scratch import Scratch
+from scanpaint_app.places import scratch_folder
+
+IN_MEMORY = 45_000_000
+"""Points. Coloured, they take about 4.5 GB; a larger scene is mapped from files."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +40,9 @@ class Loaded:
 
 
 def load(project: Project, progress: Progress) -> Loaded:
-    generator = load_generator(project.model).traced()
-    cloud = read_cloud(project.clouds, project.cloud_options, progress=progress)
+    generator = load_generator(project.model)  # a wrong one need not wait for a large cloud
+    scratch = Scratch(scratch_folder(), fits=IN_MEMORY)
+    cloud = read_cloud(project.clouds, project.cloud_options, scratch=scratch, progress=progress)
     cloud.work_out(progress)  # here, off the window's thread, where the user can still cancel
     _warm_up(cloud)
     notices = list(cloud.notices)
@@ -43,24 +50,27 @@ def load(project: Project, progress: Progress) -> Loaded:
         cameras, poses_error = cameras_of(project, cloud, notices.append), None
     except ScanpaintError as error:
         cameras, poses_error = [], error
-    view = _first_view(project, cloud, cameras)
-    return Loaded(project, cloud, generator, tuple(cameras), poses_error, view, tuple(notices))
+    if project.model is None:
+        project = replace(project, model=model_of(project, cloud, notices.append) or DEFAULT_MODEL)
+        generator = load_generator(project.model)
+    view = _first_view(project, cloud, cameras, generator)
+    return Loaded(project, cloud, generator.traced(), tuple(cameras), poses_error, view, tuple(notices))
 
 
 def first_picture(project: Project) -> np.ndarray | None:
     """From a sample of a large cloud, to show while all of it is read. `load` says what is wrong with a file."""
     with suppress(ScanpaintError):
         if sample := glimpse(project.clouds, project.cloud_options):
-            camera = _first_view(project, sample, cameras_of(project, sample, lambda _: None))
+            generator = load_generator(model_of(project, sample, lambda _: None))
+            camera = _first_view(project, sample, cameras_of(project, sample, lambda _: None), generator)
             raster = rasterize(sample, at_working_size(camera))
-            return (
-                None if raster.is_empty else load_generator(project.model).render(raster, project.month, project.edits)
-            )
+            return None if raster.is_empty else generator.render(raster, project.month, project.edits)
     return None
 
 
-def _first_view(project: Project, cloud: Cloud, cameras: list[Camera]) -> Camera:
-    return project.view or (cameras[0] if cameras else opening_view(cloud))
+def _first_view(project: Project, cloud: Cloud, cameras: list[Camera], generator: Generator) -> Camera:
+    own_view = view_from_above if generator.card.is_aerial else opening_view
+    return project.view or (cameras[0] if cameras else own_view(cloud))
 
 
 def _warm_up(cloud: Cloud) -> None:

@@ -87,6 +87,7 @@ class Menus:
         add(menu, "Save project as…", bench.saving.save_as, "Ctrl+Shift+S")
         menu.addSeparator()
         add(menu, "Export cloud…", bench.exporting.cloud, "Ctrl+E")
+        add(menu, "Export orthophoto…", bench.exporting.orthophoto, icon="map-outline")
         add(menu, "Export picture…", bench.exporting.picture, "Ctrl+Shift+E", icon="image-outline")
         add(menu, "Export video…", bench.exporting.video, icon="movie-outline")
         add(menu, "Export edits…", bench.exporting.edits)

@@ -20,6 +20,10 @@ def autosave_folder() -> Path:
     return _FOLDERS.user_data_path / "autosave"
 
 
+def scratch_folder() -> Path:
+    return _FOLDERS.user_cache_path
+
+
 def demo_folder() -> Path:
     """Not in the cache: a project may have been saved on the demo street."""
     return _FOLDERS.user_data_path / "demo"

@@ -31,6 +31,23 @@ def atomic_path(target: Path) -> Iterator[Path]:
             scratch.unlink(missing_ok=True)
 
 
+@contextmanager
+def atomic_folder(target: Path) -> Iterator[Path]:
+    """A scratch folder, which becomes `target` only if the block ends without an error. Nothing is replaced."""
+    with naming(target):
+        if target.exists() and (target.is_file() or any(target.iterdir())):
+            raise ValueError("it exists already; give a new or empty folder")
+        scratch = target.absolute().with_name(f".partial-{secrets.token_hex(4)}")
+        scratch.mkdir(parents=True)
+        try:
+            yield scratch
+            if target.exists():
+                target.rmdir()
+            scratch.replace(target)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
 def check_writable(target: Path) -> None:
     """Refuses now what `atomic_path` would refuse after the work."""
     with naming(target):

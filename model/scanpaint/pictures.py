@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import ExifTags, Image, ImageDraw
 from PIL.PngImagePlugin import PngInfo
 
 from scanpaint.errors import needing_extra
@@ -22,6 +23,18 @@ def write_png(path: Path, picture: np.ndarray, provenance: Provenance | None = N
         text.add_text("scanpaint", provenance.model_dump_json())
     with atomic_path(path) as scratch:
         Image.fromarray(picture).save(scratch, "PNG", pnginfo=text, compress_level=1)
+
+
+def write_picture(path: Path, picture: np.ndarray, provenance: Provenance) -> None:
+    """In the format that its suffix names."""
+    if path.suffix.lower() == ".png":
+        write_png(path, picture, provenance)
+        return
+    tags = Image.Exif()
+    tags[ExifTags.Base.Software], tags[ExifTags.Base.ImageDescription] = provenance.software, provenance.notice
+    quality: dict[str, Any] = {"quality": 95} if path.suffix.lower() in (".jpg", ".jpeg", ".webp") else {}
+    with atomic_path(path) as scratch:
+        Image.fromarray(picture).save(scratch, exif=tags, **quality)
 
 
 def write_video(path: Path, pictures: Iterable[np.ndarray], provenance: Provenance, frames_per_second: int) -> None:

@@ -10,4 +10,9 @@ class Provenance(BaseModel, frozen=True):
     software: str = Field(default_factory=lambda: f"scanpaint {version('scanpaint')}")
     model: str
     licence: str
-    month: float
+    month: float | None = None
+
+    @property
+    def tiff_tags(self) -> dict[str, str]:
+        tags = {"TIFFTAG_SOFTWARE": self.software, "TIFFTAG_IMAGEDESCRIPTION": self.notice}
+        return tags | {"scanpaint": self.model_dump_json()}

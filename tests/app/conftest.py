@@ -12,7 +12,7 @@ FEW_POINTS = 150_000
 @pytest.fixture(autouse=True)
 def own_folders(tmp_path, monkeypatch):
     """Settings and autosaves stay out of the developer's home."""
-    for kind in ("config", "data", "log"):
+    for kind in ("cache", "config", "data", "log"):
         folder = tmp_path / "home" / kind
         folder.mkdir(parents=True)
         monkeypatch.setattr(f"platformdirs.PlatformDirs.user_{kind}_path", folder)

@@ -128,7 +128,7 @@ class Stopwatch:
 
 def run(survey):
     os.environ |= {
-        f"XDG_{kind}_HOME": str(survey.folder / f"home-{os.getpid()}") for kind in ("CONFIG", "DATA", "STATE")
+        f"XDG_{kind}_HOME": str(survey.folder / f"home-{os.getpid()}") for kind in ("CACHE", "CONFIG", "DATA", "STATE")
     }
     _application = start_application()
     analyst = Analyst()

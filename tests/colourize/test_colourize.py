@@ -9,7 +9,8 @@ from scipy.spatial.transform import Rotation
 from scanpaint import Cloud, Edit, ScanpaintError, load_generator
 from scanpaint.colourize import ColourSource, colourize_cloud
 from scanpaint.colourize.viewpoints import opening_view
-from scanpaint.generator.generator import edited_reflectance
+from scanpaint.generator.model_file import ModelCard
+from scanpaint.generator.subject import StreetView
 from scanpaint.progress import silent
 from scenes import UTM, file_xyz, grid, looking_east, yard
 
@@ -20,7 +21,7 @@ FACING_THE_WALL = looking_east(np.add(UTM, (0, 0, 1.8)), (480, 320))
 class Painter:
     """Stands in for the network, so that each pixel's right colour is known."""
 
-    device = torch.device("cpu")
+    device, card = torch.device("cpu"), ModelCard(name="painter", licence="")
 
     def __init__(self, paint):
         self.paint, self.views = paint, 0
@@ -31,7 +32,7 @@ class Painter:
 
 
 def shades_of_reflectance():
-    return Painter(lambda raster, edits: edited_reflectance(raster, edits).numpy()[..., None] * 255)
+    return Painter(lambda raster, edits: StreetView(raster).reflectance(edits).numpy()[..., None] * 255)
 
 
 def walled(gap, spacing, turn):

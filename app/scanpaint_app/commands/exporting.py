@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +17,17 @@ from scanpaint.months import wrap
 from scanpaint.pictures import month_sheet, write_png, write_video
 from scanpaint.progress import Progress
 from scanpaint.project.exporting import write_project_cloud
+from scanpaint.project.orthophoto import write_orthophoto
 from scanpaint_app.commands.importing import EDITS_SUFFIX
 from scanpaint_app.commands.saving import suggested_name
-from scanpaint_app.dialogs.export import CloudExportDialog, Film, PictureExportDialog, VideoExportDialog
-from scanpaint_app.dialogs.prompts import choose_target, file_kind, show
+from scanpaint_app.dialogs.export import (
+    CloudExportDialog,
+    Film,
+    OrthophotoExportDialog,
+    PictureExportDialog,
+    VideoExportDialog,
+)
+from scanpaint_app.dialogs.prompts import choose_target, file_kind, show, tell
 from scanpaint_app.dialogs.year_sheet import YearSheet
 from scanpaint_app.document import Document
 from scanpaint_app.jobs import Jobs, Kind
@@ -56,6 +64,21 @@ class Exporting(QObject):
 
             self._jobs.cancel(Kind.COLOURIZE)
             self._jobs.run(Kind.EXPORT, work, lambda result: self._report_colours(*result))
+
+        dialog.accepted.connect(start)
+        show(dialog)
+
+    def orthophoto(self) -> None:
+        document = self._document
+        if not document.generator.card.is_aerial:
+            tell(self._window, "Export an orthophoto", "First choose an aerial model, in the bar at the top.")
+            return
+        dialog = OrthophotoExportDialog(self._window, document)
+
+        def start() -> None:
+            project, box = document.project, document.project.clip_box if dialog.clipped.isChecked() else None
+            scene = document.cloud, document.generator, project.month, project.edits
+            self._write(dialog.target, partial(write_orthophoto, dialog.target, *scene, box))
 
         dialog.accepted.connect(start)
         show(dialog)

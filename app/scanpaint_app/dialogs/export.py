@@ -1,4 +1,4 @@
-"""The dialogs for a coloured cloud, a picture and a video."""
+"""The dialogs for a coloured cloud, an orthophoto, a picture and a video."""
 
 from collections.abc import Mapping
 from enum import Enum
@@ -10,7 +10,9 @@ from scanpaint.camera import Lens
 from scanpaint.camera.lens import MAX_SIDE
 from scanpaint.colourize.export import EXPORT_SUFFIXES, check_target
 from scanpaint.errors import ScanpaintError, naming
+from scanpaint.generator.overhead import pixel_for
 from scanpaint.months import describe_month
+from scanpaint.project import orthophoto
 from scanpaint.raster.views import MAX_RENDERED
 from scanpaint_app.commands.saving import suggested_name
 from scanpaint_app.dialogs.form_dialog import FormDialog
@@ -64,9 +66,9 @@ class CloudExportDialog(ExportDialog):
     suffixes = EXPORT_SUFFIXES
 
     def __init__(self, parent: QWidget, document: Document) -> None:
-        project, cameras = document.project, document.cameras
+        project, cameras, is_aerial = document.project, document.cameras, document.generator.card.is_aerial
         offered = {
-            "add_viewpoints": ("Add viewpoints for what the poses miss", cameras),
+            "add_viewpoints": ("Add viewpoints for what the poses miss", cameras and not is_aerial),
             "from_photos": (
                 "Use real photos where they see a point",
                 project.from_photos or any(c.photo and c.photo.exists() for c in cameras[:: len(cameras) // 100 + 1]),
@@ -80,6 +82,7 @@ class CloudExportDialog(ExportDialog):
             self.options[field].setEnabled(bool(possible))
             self.options[field].setChecked(bool(possible) and getattr(project, field))
         views = f"{len(cameras)} poses" if cameras else "viewpoints placed automatically"
+        views = "above" if is_aerial else views
         colour, boxes = (
             Label(f"Generated for {describe_month(project.month)}, from {views}"),
             list(self.options.values()),
@@ -89,6 +92,17 @@ class CloudExportDialog(ExportDialog):
 
     def outputs(self) -> list[Path]:
         return check_target(self.document.cloud.paths, self.target)
+
+
+class OrthophotoExportDialog(ExportDialog):
+    suffixes = orthophoto.SUFFIXES
+
+    def __init__(self, parent: QWidget, document: Document) -> None:
+        self.clipped = QCheckBox("Only the clip box")
+        self.clipped.setEnabled(bool(document.project.clip_box))
+        self.clipped.setChecked(bool(document.project.export_box))
+        size = Label(f"{pixel_for(document.cloud):g} m, to suit the scan's density")
+        super().__init__(parent, document, "Export an orthophoto", {"Pixels": size, "Area": self.clipped})
 
 
 class PictureExportDialog(ExportDialog):

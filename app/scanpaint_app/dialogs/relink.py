@@ -14,7 +14,7 @@ from scanpaint_app.dialogs.prompts import ask, choose_files, choose_folder
 
 def relink(parent: QWidget, project: Project, then: Callable[[Project], object]) -> None:
     """Asks for one missing file at a time. Others that moved with it are found without asking."""
-    model = None if project.model in shipped_models() else Path(project.model)
+    model = Path(project.model) if project.model and project.model not in shipped_models() else None
     missing = next((path for path in (*project.clouds, project.poses, model) if path and not path.exists()), None)
     if missing is None:
         then(project)
@@ -38,6 +38,6 @@ def relink(parent: QWidget, project: Project, then: Callable[[Project], object])
 
     answers: dict[str, Callable[[], object] | None] = {"Locate…": locate}
     if missing not in project.clouds:
-        without = replace(project, model=Project.model) if missing == model else replace(project, poses=None)
+        without = replace(project, model=None) if missing == model else replace(project, poses=None)
         answers["Go on without it"] = lambda: relink(parent, without, then)
     ask(parent, "A file has moved", f"The project needs {missing}, which is not there.", answers | {"Cancel": None})

@@ -34,6 +34,8 @@ class ModelPicker(QWidget):
     def _show(self) -> None:
         if self._document.is_open and self._document.generator is not self._shown:
             self._shown, model = self._document.generator, self._document.project.model
-            self.choice.offer({Path(name).name: name for name in (*shipped_models(), model)} | {"From a file…": None})
+            self.choice.offer(
+                {Path(name).name: name for name in (*shipped_models(), model) if name} | {"From a file…": None}
+            )
             self.choice.show_value(model)
             self.licence.setText(shorten(self._document.generator.card.licence, _LONGEST_LICENCE, placeholder="…"))

@@ -13,7 +13,7 @@ from scanpaint.cloud import Cloud
 from scanpaint.cloud.ground_level import on_ground
 from scanpaint.edits import Edit
 from scanpaint.edits.replay import Replay
-from scanpaint.raster.plan import Plan
+from scanpaint.raster.plan import GROUND_CEILING, Plan
 from scanpaint_app.shading import reflectance_image
 from scanpaint_app.theme import ACCENT
 from scanpaint_app.tools.measuring import rectangle
@@ -24,7 +24,6 @@ from scanpaint_app.views.overlay import draw_tag
 from scanpaint_app.worker import Worker
 
 MOST_PIXELS = 900_000
-GROUND_CEILING = 0.5
 OPENING_WIDTH = 70.0
 """Metres."""
 

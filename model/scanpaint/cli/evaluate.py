@@ -29,12 +29,11 @@ def evaluate(
     from scanpaint import ScanpaintError, load_generator
     from scanpaint.evaluation import scoring
     from scanpaint.evaluation.report import score_table, write_report
-    from scanpaint.generator.model_file import DEFAULT_MODEL
     from scanpaint.training.survey import Data
 
     if report and not (report.suffix.lower() in (".html", ".htm") and report.parent.is_dir()):
         raise ScanpaintError(f"{report}: the report must be an .html file in a folder that exists")
-    generator = load_generator(model or DEFAULT_MODEL, device)
+    generator = load_generator(model, device)
     with progress_bar() as progress:
         given = Data.given(data, poses, of_cloud, of_poses)
         evaluation, samples = scoring.evaluate(given, generator, segmenter, notify, progress)

@@ -7,11 +7,13 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from scanpaint.cli.aerial import aerial
 from scanpaint.cli.colourize import colourize
 from scanpaint.cli.dataset import dataset
 from scanpaint.cli.demo import demo
 from scanpaint.cli.evaluate import evaluate
 from scanpaint.cli.info import info
+from scanpaint.cli.orthophoto import orthophoto
 from scanpaint.cli.pairs import pairs
 from scanpaint.cli.render import render
 from scanpaint.cli.terminal import notify
@@ -39,10 +41,12 @@ app.command()(info)
 app.command()(render)
 app.command()(colourize)
 app.command("colorize", hidden=True)(colourize)
+app.command()(orthophoto)
 app.command()(pairs)
 app.command()(train)
 app.command()(evaluate)
 app.command()(dataset)
+app.add_typer(aerial, name="aerial")
 
 
 def _show_version(wanted: bool) -> None:

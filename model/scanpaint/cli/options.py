@@ -16,7 +16,7 @@ Month = Annotated[str | None, Option(metavar="M", help="A name, or 0.5 to 12.5, 
 Edits = Annotated[Path | None, Option(metavar="FILE", help="GeoJSON edits to apply.")]
 Threshold = Annotated[bool, Option("--threshold", help="Set all reflectance to 0.5 before the edits.")]
 Model = Annotated[
-    str | None, Option(metavar="NAME|FILE", help="A shipped model's name, or a model file.  [default: street]")
+    str | None, Option(metavar="NAME|FILE", help="street, street-open, aerial or a model file.  [default: what suits]")
 ]
 Device = Annotated[
     str | None, Option(metavar="D", help="cpu, cuda, cuda:1 or mps.  [default: CUDA where there is one]")
@@ -26,6 +26,11 @@ ScratchFolder = Annotated[
     Path | None,
     Option("--scratch", metavar="DIR", help="For the working files of a large cloud.  [default: beside the output]"),
 ]
+ModelFile = Annotated[Path, Option("--output", "-o", help="The model file, ending in .safetensors.")]
+Minutes = Annotated[float, Option(help="How long to train, with what a stopped run has used.")]
+Seed = Annotated[int, Option(min=0, help="Of all that is random.")]
+Credit = Annotated[list[str] | None, Option(help="A source to name in the model's card. Repeatable.")]
+Licence = Annotated[str | None, Option(help="The licence to state in the model's card.")]
 
 
 def text_option(metavar: str, help: str) -> Any:

@@ -5,7 +5,18 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from scanpaint.cli.options import Device, Given, Poses, cloud_options, with_groups
+from scanpaint.cli.options import (
+    Credit,
+    Device,
+    Given,
+    Licence,
+    Minutes,
+    ModelFile,
+    Poses,
+    Seed,
+    cloud_options,
+    with_groups,
+)
 from scanpaint.cli.pose_options import pose_options
 from scanpaint.cli.terminal import notify, progress_bar
 
@@ -13,22 +24,22 @@ from scanpaint.cli.terminal import notify, progress_bar
 @with_groups(of_cloud=cloud_options, of_poses=pose_options)
 def train(
     *,
-    output: Annotated[Path, Option("--output", "-o", help="The model file, ending in .safetensors.")],
+    output: ModelFile,
     data: Annotated[
         list[Path] | None,
         Argument(help="Folders with a transforms.json and photos, or colourized clouds. None: simulated streets."),
     ] = None,
     poses: Poses = None,
-    preset: Annotated[str | None, Option(help="live or paper.  [default: live]")] = None,
+    preset: Annotated[str | None, Option(help="live, paper or aerial.  [default: live]")] = None,
     start: Annotated[str | None, Option("--from", help="Fine-tune this shipped model or model file.")] = None,
-    minutes: Annotated[float, Option(help="How long to train, with what a stopped run has used.")] = 60,
+    minutes: Minutes = 60,
     width: Annotated[int, Option(help="Channels in the first layer of the paper preset.")] = 64,
     batch: Annotated[int | None, Option(help="Examples in a step, for each device.  [default: 6; paper 1]")] = None,
     crop: Annotated[tuple[int, int] | None, Option(help="An example's height and width.  [default: 160 256]")] = None,
     pace: Annotated[float | None, Option(help="A factor on the learning rates.  [default: 1; tuning 0.5]")] = None,
-    seed: Annotated[int, Option(help="Of the first weights and the examples.")] = 0,
-    credit: Annotated[list[str] | None, Option(help="A source to name in the model's card. Repeatable.")] = None,
-    licence: Annotated[str | None, Option(help="The licence to state in the model's card.")] = None,
+    seed: Seed = 0,
+    credit: Credit = None,
+    licence: Licence = None,
     device: Device = None,
     of_cloud: Given,
     of_poses: Given,

@@ -15,12 +15,13 @@ from scanpaint.ahead import map_in_threads
 from scanpaint.cloud.blocks import block_bounds
 from scanpaint.cloud.formats.scan import Coordinates
 from scanpaint.cloud.frame import LocalFrame
-from scanpaint.cloud.ground import height_above_ground
+from scanpaint.cloud.ground import TERRAIN_CLASSES, height_above_ground
 from scanpaint.cloud.options import CloudOptions
 from scanpaint.cloud.parts import Part, Squares
 from scanpaint.cloud.reflectance import normalise_reflectance
 from scanpaint.cloud.shape import local_shape
 from scanpaint.cloud.sorting import sort_spatially
+from scanpaint.cloud.spread import Spread, spread_of
 from scanpaint.errors import ScanpaintError
 from scanpaint.progress import Progress, silent
 from scanpaint.scratch import IN_MEMORY, Scratch, every, gathered, pieces
@@ -187,6 +188,10 @@ class Cloud:
         return np.stack([self.block_bounds[:, 0].min(axis=0), self.block_bounds[:, 1].max(axis=0)])
 
     @cached_property
+    def spread(self) -> Spread:
+        return spread_of(self.points)
+
+    @cached_property
     def height(self) -> np.ndarray:
         """Metres above the ground."""
         return self._find_height(silent)
@@ -194,7 +199,14 @@ class Cloud:
     def _find_height(self, progress: Progress) -> np.ndarray:
         height = self.scratch.zeros(len(self), np.float32)
         progress("Finding the ground and surfaces", 0)
-        for part, found in self._in_parts(height_above_ground, _GROUND_REACH):
+        # From the air, a wide roof and a hilltop can be told from the ground only by its class.
+        by_class = 2 in self.classes and self.spread.is_airborne
+
+        def find(part: Part) -> np.ndarray:
+            is_ground = np.isin(part.take(self.classification), TERRAIN_CLASSES) if by_class else None
+            return height_above_ground(part.points, is_ground)
+
+        for part, found in self._in_parts(find, _GROUND_REACH):
             height[part.own] = found[: len(part)]
             progress("Finding the ground and surfaces", part.own.stop / len(self))
         return height
@@ -210,12 +222,12 @@ class Cloud:
     @cached_property
     def _shape(self) -> tuple[np.ndarray, np.ndarray]:
         scatter, flatness = self.scratch.zeros((2, len(self)), np.float32)
-        for part, found in self._in_parts(local_shape, 0):
+        for part, found in self._in_parts(lambda part: local_shape(part.points), 0):
             scatter[part.own], flatness[part.own] = found
         return scatter, flatness
 
-    def _in_parts(self, work: Callable[[np.ndarray], Any], reach: float) -> Iterator[tuple[Part, Any]]:
-        return map_in_threads(lambda part: (part, work(part.points)), self.parts(reach))
+    def _in_parts(self, work: Callable[[Part], Any], reach: float) -> Iterator[tuple[Part, Any]]:
+        return map_in_threads(lambda part: (part, work(part)), self.parts(reach))
 
     @cached_property
     def _squares(self) -> Squares:

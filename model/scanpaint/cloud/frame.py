@@ -9,6 +9,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 from pyproj import CRS, Transformer
+from pyproj.crs import GeographicCRS, ProjectedCRS
+from pyproj.crs.coordinate_operation import TransverseMercatorConversion
 
 
 class Axes(Enum):
@@ -58,6 +60,16 @@ class LocalFrame:
             return local / self.metres_per_unit + self.origin
         x, y, z = np.moveaxis(local, -1, 0)
         return np.stack(self._to_level.transform(x, y, z, direction="INVERSE"), axis=-1)
+
+    def as_map(self) -> tuple[CRS | None, np.ndarray, float]:
+        """A flat system whose axes are local x and y, the origin's place in it, and the metres in its unit."""
+        if self.axes == Axes.PLANAR:
+            return self.crs and self.crs.to_2d(), np.array(self.origin[:2]), self.metres_per_unit[0]
+        globe = GeographicCRS(datum=self.crs.to_2d().datum) if self.crs else GeographicCRS()
+        longitude, latitude, _ = self.origin
+        if self.axes == Axes.EARTH_CENTRED:
+            longitude, latitude, _ = Transformer.from_pipeline("+inv +proj=cart +ellps=WGS84").transform(*self.origin)
+        return ProjectedCRS(TransverseMercatorConversion(latitude, longitude), geodetic_crs=globe), np.zeros(2), 1.0
 
     @cached_property
     def is_southern(self) -> bool:

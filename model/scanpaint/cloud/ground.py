@@ -1,4 +1,4 @@
-"""Height above the ground, worked out from the scan alone with a progressive morphological filter."""
+"""Height above the ground, from the ground's class or with a progressive morphological filter."""
 
 from collections import defaultdict
 from itertools import product
@@ -17,11 +17,15 @@ LAYER, LAYERS = 0.05, 12
 """The thickness in metres, and the number, of the slices above a cell's lowest point that may hold its floor."""
 STEP, SLOPE = 0.2, 0.1
 """A cell is ground if it stands no more than STEP metres, plus SLOPE times the radius, above each opening."""
+TERRAIN_CLASSES = (2, 8, 9, 11)  # ground, model key point, water, road surface
+_LEAST_CLASSIFIED = 0.02
+"""Of a tile's cells. With fewer, its classes are not believed."""
 
 
-def height_above_ground(points: np.ndarray) -> np.ndarray:
+def height_above_ground(points: np.ndarray, is_ground: np.ndarray | None = None) -> np.ndarray:
     """Metres, for (3, N) spatially sorted points."""
     starts, cells, lows = _cell_runs(points)
+    classed = None if is_ground is None else np.minimum.reduceat(np.where(is_ground, points[2], np.inf), starts[:-1])
     tiles, members = np.unique((cells // TILE) @ np.array([1, 1j]), return_inverse=True)
     grouped = np.split(np.argsort(members, kind="stable"), np.cumsum(np.bincount(members))[:-1])
     runs_in = defaultdict(lambda: np.empty(0, int), zip(tiles.tolist(), grouped, strict=True))
@@ -31,11 +35,20 @@ def height_above_ground(points: np.ndarray) -> np.ndarray:
         first, last = cells[own].min(axis=0) - MARGIN, cells[own].max(axis=0) + MARGIN
         near = np.concatenate([runs_in[tile + complex(*step)] for step in product((-1, 0, 1), repeat=2)])
         near = near[((cells[near] >= first) & (cells[near] <= last)).all(axis=1)]
-        lowest = np.full(last - first + 1, np.inf, np.float32)
-        np.minimum.at(lowest, tuple((cells[near] - first).T), lows[near])
-        layers = _count_layers(points, starts, near, cells, first, lowest)
-        _subtract_terrain(points, starts, own, _terrain(lowest + _rise_to_floor(layers)), first, height)
+        if classed is not None and np.isfinite(classed[near]).mean() >= _LEAST_CLASSIFIED:
+            lowest = _lowest(cells[near] - first, classed[near], last - first + 1)
+            terrain = ndimage.uniform_filter(_fill_from_nearest(lowest, np.isfinite(lowest)), 3)
+        else:
+            lowest = _lowest(cells[near] - first, lows[near], last - first + 1)
+            terrain = _terrain(lowest + _rise_to_floor(_count_layers(points, starts, near, cells, first, lowest)))
+        _subtract_terrain(points, starts, own, terrain, first, height)
     return height
+
+
+def _lowest(cells: np.ndarray, lows: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    lowest = np.full(shape, np.inf, np.float32)
+    np.minimum.at(lowest, tuple(cells.T), lows)
+    return lowest
 
 
 def _rise_to_floor(layers: np.ndarray) -> np.ndarray:

@@ -15,7 +15,8 @@ from scanpaint.scratch import gathered, pieces, trim
 PART = 3_500_000
 """Points, about. A cloud with no more is one part."""
 _LEVEL = 2
-_SIDE = VOXEL * 2**_LEVEL
+SQUARE = VOXEL * 2**_LEVEL
+"""Metres a side."""
 _SQUARE_COST = 16
 """In points. Working on a sparse cloud takes memory for each place, more than for each point."""
 _HALO_DENSITY = 50_000
@@ -52,10 +53,8 @@ class Squares:
 
     def __init__(self, points: np.ndarray) -> None:
         self._points, count = points, points.shape[1]
-        self._starts, self._keys = np.array([0, count]), np.zeros(1, np.int64)
-        if count > PART:
-            starts, keys = zip(*(_runs(points, piece.start, piece.stop) for piece in pieces(count)), strict=True)
-            self._starts, self._keys = np.concatenate([*starts, [count]]), np.concatenate(keys)
+        whole: tuple[np.ndarray, np.ndarray] = np.array([0, count]), np.zeros(1, np.int64)
+        self._starts, self._keys = square_runs(points) if count > PART else whole
         self._by_key = self._keys.argsort(kind="stable")
 
     def parts(self, reach: float) -> Iterator[Part]:
@@ -63,7 +62,7 @@ class Squares:
         cuts = np.searchsorted(cost, np.linspace(0, cost[-1], math.ceil(cost[-1] / PART) + 1))
         for first, last in pairwise(np.unique(cuts).tolist()):
             own = slice(int(self._starts[first]), int(self._starts[last]))
-            yield Part(own, self._halo(first, last, math.ceil(reach / _SIDE - 1e-6)), self._points)
+            yield Part(own, self._halo(first, last, math.ceil(reach / SQUARE - 1e-6)), self._points)
             trim()
 
     def _halo(self, first: int, last: int, width: int) -> np.ndarray:
@@ -78,6 +77,13 @@ class Squares:
         square = np.repeat(np.arange(len(squares)), taken)
         rank = np.arange(len(square)) - (taken.cumsum() - taken)[square]
         return self._starts[squares][square] + rank * held[square] // taken[square]
+
+
+def square_runs(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each square's run of (3, N) sorted points starts (and the last ends), and the square's key."""
+    count = points.shape[1]
+    starts, keys = zip(*(_runs(points, piece.start, piece.stop) for piece in pieces(count)), strict=True)
+    return np.concatenate([*starts, [count]]), np.concatenate(keys)
 
 
 @kernel

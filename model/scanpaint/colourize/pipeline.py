@@ -15,6 +15,7 @@ from scanpaint.cloud.samples import Samples
 from scanpaint.colourize.blend import Blend, View
 from scanpaint.colourize.colours import ColourSource, PointColours, grey_of
 from scanpaint.colourize.coverage import covering_views
+from scanpaint.colourize.from_above import colour_from_above
 from scanpaint.colourize.matching import match_to_photos
 from scanpaint.colourize.neighbours import REACH, nearest_donors
 from scanpaint.colourize.paint import Reflectances
@@ -50,6 +51,7 @@ def colourize_cloud(
 
     With no cameras, or with `add_viewpoints` or `from_photos`, views are added until the cloud is covered.
     `from_photos` colours what the cameras' photos see, and matches generated colour to them elsewhere.
+    An aerial model colours all of the cloud from above, and uses cameras only for their photos.
     `mapper` generates the cameras' views. They are blended here, in order, so it does not change the result.
     """
     month, notices = parse_month(month), list[str]()
@@ -57,34 +59,38 @@ def colourize_cloud(
         _check_photos(cameras, notices.append)
     cloud.work_out(progress)
     _check_edits(cloud, edits, notices.append)
-    generated, photos = Blend(cloud, edits), Blend(cloud) if from_photos else None
-    working, show = [at_working_size(camera) for camera in cameras], partial(_show, generator, month, edits)
-    views = from_each_view(
-        partial(show, from_photos), cloud, working, generator.device, notices.append, progress, mapper
-    )
-    for view, picture, of_photo in views:
-        generated.add(view, picture)
-        if photos and of_photo and has_photo(view.camera):
-            photos.add(of_photo, read_photo(view.camera, _PHOTO_PIXELS))
-    if from_photos or add_viewpoints or not cameras:
-        for camera, say in covering_views(cloud, generated, progress):
-            view, picture, _ = show(False, raster_within_memory(cloud, camera, generator.device))
-            generated.add(view, picture, say)
-    progress("Colouring hidden points", 0)
-    colours, paint = generated.colours(ColourSource.GENERATED), generated.paint
-    del generated  # its sums are the largest array of all
-    if photos:
-        _lay_photos_over(cloud, colours, photos.colours(ColourSource.PHOTO))
-    _colour_the_rest(cloud, colours, paint, progress)
-    return replace(colours, notices=tuple(notices))
+    if generator.card.is_aerial:
+        colours, paint = colour_from_above(cloud, generator, month, edits, mapper, progress), None
+    else:
+        blend, show = Blend(cloud, edits), partial(_show, generator, month, edits)
+        working = [at_working_size(camera) for camera in cameras]
+        for view, picture in from_each_view(show, cloud, working, generator.device, notices.append, progress, mapper):
+            blend.add(view, picture)
+        if from_photos or add_viewpoints or not cameras:
+            for camera, say in covering_views(cloud, blend, progress):
+                blend.add(*show(raster_within_memory(cloud, camera, generator.device)), say)
+        progress("Colouring hidden points", 0)
+        colours, paint = blend.colours(ColourSource.GENERATED), blend.paint
+        del blend  # its sums are the largest array of all
+    if from_photos:
+        _lay_photos_over(cloud, colours, _photo_colours(cloud, cameras, generator, notices.append, progress))
+    if paint:
+        _colour_the_rest(cloud, colours, paint, progress)
+    return replace(colours, notices=tuple(dict.fromkeys(notices)))
 
 
-def _show(
-    generator: Generator, month: float, edits: Sequence[Edit], for_photo: bool, raster: Raster
-) -> tuple[View, np.ndarray, View | None]:
-    """A view with its generated picture, and the same view for its photo."""
+def _show(generator: Generator, month: float, edits: Sequence[Edit], raster: Raster) -> tuple[View, np.ndarray]:
     picture = generator.render(raster, month, edits)
-    return View.generated(raster, edits), picture, View.photographed(raster) if for_photo else None
+    return View.generated(raster, edits), picture
+
+
+def _photo_colours(
+    cloud: Cloud, cameras: Sequence[Camera], generator: Generator, notify: Callable[[str], object], progress: Progress
+) -> PointColours:
+    photos, working = Blend(cloud), [at_working_size(camera) for camera in cameras if has_photo(camera)]
+    for view in from_each_view(View.photographed, cloud, working, generator.device, notify, progress):
+        photos.add(view, read_photo(view.camera, _PHOTO_PIXELS))
+    return photos.colours(ColourSource.PHOTO)
 
 
 def _check_photos(cameras: Sequence[Camera], notify: Callable[[str], object]) -> None:

@@ -6,8 +6,11 @@ from scipy import ndimage
 from scanpaint.camera import Camera, Lens
 from scanpaint.camera.motion import EYE_HEIGHT, FREE_VIEW
 from scanpaint.cloud import Cloud
+from scanpaint.cloud.ground_level import on_ground
 
 _OPENING_LENS = Lens.from_field_of_view(768, 384, 72)
+_HIGHEST = 200.0
+"""Metres. From higher up, the corners of the view are out of the rasterizer's range."""
 _SAMPLE, _STANDS, _SECTORS = 60_000, 48, 72
 
 
@@ -25,6 +28,15 @@ def opening_view(cloud: Cloud) -> Camera:
     stand, sector = np.unravel_index(scores.argmax(), scores.shape)
     eye = cloud.frame.to_file(stands[stand] + [0, 0, EYE_HEIGHT])
     return Camera.from_angles(FREE_VIEW, eye, 0, 0, (sector + 0.5) * 360 / _SECTORS, _OPENING_LENS)
+
+
+def view_from_above(cloud: Cloud) -> Camera:
+    """Straight down on the middle of the cloud, with north at the top, from high enough to show much of it."""
+    (west, south, _), (east, north, top) = cloud.bounds
+    ground = on_ground(cloud, [0, 0])[0, 2]
+    to_fit = max((east - west) / _OPENING_LENS.width, (north - south) / _OPENING_LENS.height) * _OPENING_LENS.fx
+    rise = min(max(to_fit, top - ground + 20), _HIGHEST)
+    return Camera.from_angles(FREE_VIEW, cloud.frame.to_file([0, 0, ground + rise]), 0, -89, 0, _OPENING_LENS)
 
 
 def _open_ground(stand: np.ndarray, ground: np.ndarray, obstacles: np.ndarray) -> np.ndarray:

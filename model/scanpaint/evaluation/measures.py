@@ -6,6 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from scanpaint.errors import needing_extra
+from scanpaint.training.losses import cielab
 
 _KERNEL_BLOCK = 2000
 _SMALLEST_FOR_SSIM = 176  # five scales of an 11-pixel window
@@ -62,3 +63,20 @@ def covered_squares(is_covered: np.ndarray) -> list[tuple[slice, slice]]:
     band, count = slice(rows[-1] + 1 - side, rows[-1] + 1), min(round(is_covered.shape[1] / side), 8)
     lefts = np.linspace(0, is_covered.shape[1] - side, count).astype(int)
     return [square for left in lefts if is_covered[square := (band, slice(left, left + side))].mean() > 0.6]
+
+
+def colour_errors(made: Tensor, real: Tensor) -> tuple[float, float]:
+    """Mean CIELAB distances to (N, 3) uint8 colours: of the made ones, moved to the same mean, and of that mean."""
+    made, real = (cielab(colours / 255).double() for colours in (made, real))
+    made, real = made - made.mean(0), real - real.mean(0)
+    return float((made - real).norm(dim=1).mean()), float(real.norm(dim=1).mean())
+
+
+def height_errors(made: np.ndarray, real: np.ndarray) -> dict[str, float | None]:
+    """RMSE in metres, as a share of the range of the real heights, and as a share of the best constant's."""
+    rmse, span = float(np.sqrt(np.mean(np.square(made - real), dtype=float))), float(np.ptp(real))
+    return {
+        "rmse": rmse,
+        "relative_rmse": rmse / span if span else None,
+        "ratio_to_constant": rmse / float(real.std(dtype=float)) if span else None,
+    }

@@ -11,11 +11,14 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from scanpaint.cloud import Cloud
 from scanpaint.devices import choose_device, has_fast_bfloat16
-from scanpaint.edits import Edit, apply_edits
-from scanpaint.generator.inputs import CHANNELS, fixed_noise, geometry_channels, network_input
+from scanpaint.edits import Edit
+from scanpaint.generator.inputs import CHANNELS, fixed_noise, network_input
 from scanpaint.generator.model_file import DEFAULT_MODEL, ModelCard, Network, read_model
 from scanpaint.generator.network import STRIDE
+from scanpaint.generator.overhead import Draped
+from scanpaint.generator.subject import StreetView, Subject
 from scanpaint.months import DEFAULT, parse_month
 from scanpaint.provenance import Provenance
 from scanpaint.raster import Raster
@@ -47,17 +50,23 @@ class Generator:
 
     def render(self, raster: Raster, month: float | str = DEFAULT, edits: Sequence[Edit] = ()) -> np.ndarray:
         """H×W×3 uint8."""
-        features = self.encode(geometry_channels(raster.surface), edited_reflectance(raster, edits))
-        height, width = raster.distance.shape
-        return self.decode(features, season_in(raster, month))[:height, :width]
+        return self.picture_of(self.subject_of(raster), month, edits)
+
+    def subject_of(self, raster: Raster) -> Subject:
+        return Draped(raster) if self.card.is_aerial else StreetView(raster)
+
+    def picture_of(self, subject: Subject, month: float | str, edits: Sequence[Edit]) -> np.ndarray:
+        features, (_, height, width) = self.encode(subject, subject.reflectance(edits)), subject.geometry.shape
+        return subject.framed(self.decode(features, season_in(subject.cloud, month))[:height, :width])
 
     def provenance(self, month: float) -> Provenance:
         return Provenance(model=self.card.name, licence=self.card.licence, month=month)
 
     @torch.inference_mode()
-    def encode(self, geometry: Tensor, reflectance: Tensor, window: Window = WHOLE) -> list[Tensor]:
+    def encode(self, subject: Subject, reflectance: Tensor, window: Window = WHOLE) -> list[Tensor]:
         rows, columns = window
-        planes = geometry[None], reflectance[None, None], fixed_noise(*reflectance.shape, self.device)
+        grain = fixed_noise(subject.grain_corner, reflectance.shape, self.device)
+        planes = subject.geometry[None], reflectance[None, None], grain
         geometry, reflectance, grain = (plane[..., rows, columns].to(self.device) for plane in planes)
         x = network_input(geometry, reflectance, grain, self._dtype)
         padding = (0, -x.shape[3] % STRIDE, 0, -x.shape[2] % STRIDE)
@@ -73,22 +82,14 @@ class Generator:
         return picture.mul_(255).add_(0.5).clamp_(0, 255).byte().permute(1, 2, 0).contiguous().cpu().numpy()
 
 
-def load_generator(model: str | Path = DEFAULT_MODEL, device: str | torch.device | None = None) -> Generator:
-    """A shipped model by name, or a model file."""
-    return Generator(*read_model(model), choose_device(device))
+def load_generator(model: str | Path | None = None, device: str | torch.device | None = None) -> Generator:
+    """A shipped model by name, or a model file. The default is `street`."""
+    return Generator(*read_model(model or DEFAULT_MODEL), choose_device(device))
 
 
-def edited_reflectance(raster: Raster, edits: Sequence[Edit]) -> Tensor:
-    """Edits apply to the filled pixels, so a line is crisp on a sparse scan and costs the same on any cloud."""
-    surface = raster.surface
-    if not edits:
-        return surface.reflectance
-    return torch.from_numpy(apply_edits(edits, surface.samples)).view(surface.reflectance.shape)
-
-
-def season_in(raster: Raster, month: float | str) -> float:
+def season_in(cloud: Cloud, month: float | str) -> float:
     """The northern month that the network knows this season by."""
-    return parse_month(month) + 6 * raster.cloud.frame.is_southern
+    return parse_month(month) + 6 * cloud.frame.is_southern
 
 
 def _channels_last(x: Tensor) -> Tensor:

@@ -81,9 +81,9 @@ def grain_from(row: int, column: int, height: int, width: int) -> Tensor:
 
 
 @lru_cache(4)
-def fixed_noise(height: int, width: int, device: torch.device) -> Tensor:
+def fixed_noise(corner: tuple[int, int], size: tuple[int, int], device: torch.device) -> Tensor:
     """A batch of one. The same input must always give the same picture."""
-    return grain_from(0, 0, height, width)[None].to(device)
+    return grain_from(*corner, *size)[None].to(device)
 
 
 @cache

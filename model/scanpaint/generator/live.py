@@ -9,7 +9,6 @@ from torch import Tensor
 from scanpaint.edits import Edit
 from scanpaint.edits.replay import Replay
 from scanpaint.generator.generator import Generator, Window, season_in
-from scanpaint.generator.inputs import geometry_channels
 from scanpaint.generator.network import STRIDE
 from scanpaint.raster import Raster
 
@@ -23,46 +22,47 @@ class LiveView:
     """Without `draft`, pictures equal those of `Generator.render`; only the steps whose input changed are rerun."""
 
     def __init__(self, generator: Generator, raster: Raster) -> None:
-        self.generator, self.raster = generator, raster
-        self._geometry = geometry_channels(raster.surface)
-        self._replay = Replay(raster.surface.samples)
+        self.generator, self.raster, self._subject = generator, raster, generator.subject_of(raster)
+        self._shape, self._replay = self._subject.geometry.shape[1:], Replay(self._subject.samples)
+        on_screen = raster.surface.samples
+        self._screen_replay = self._replay if on_screen is self._subject.samples else Replay(on_screen)
         self._encoded: tuple[np.ndarray, list[Tensor]] | None = None
         self._shown: tuple[np.ndarray, float, np.ndarray] | None = None
 
     def reflectance(self, edits: Sequence[Edit]) -> np.ndarray:
         """One value for each of the surface's samples."""
-        return self._replay(edits)
+        return self._screen_replay(edits)
 
     def picture(self, month: float, edits: Sequence[Edit], draft: bool = False) -> np.ndarray:
         """A draft regenerates only the part of the last picture where the reflectance has changed."""
-        reflectance, season = self.reflectance(edits), season_in(self.raster, month)
+        reflectance, season = self._replay(self._subject.resolved(edits)), season_in(self.raster.cloud, month)
         picture = None
         if draft and self._shown and self._shown[1] == season:
             picture = self._patched(reflectance, *self._shown)
         if picture is None:
             if self._encoded is None or self._encoded[0] is not reflectance:
-                self._encoded = reflectance, self.generator.encode(self._geometry, self._as_image(reflectance))
-            height, width = self.raster.distance.shape
+                self._encoded = reflectance, self.generator.encode(self._subject, self._as_image(reflectance))
+            height, width = self._shape
             picture = self.generator.decode(self._encoded[1], season)[:height, :width]
         self._shown = reflectance, season, picture
-        return picture
+        return self._subject.framed(picture)
 
     def _patched(
         self, reflectance: np.ndarray, before: np.ndarray, season: float, picture: np.ndarray
     ) -> np.ndarray | None:
         """None if the change is too wide for that."""
-        changed = (np.abs(reflectance - before) > 1 / 255).reshape(self.raster.distance.shape)
+        changed = (np.abs(reflectance - before) > 1 / 255).reshape(self._shape)
         if not changed.any():
             return picture
         if (window := _square_around(changed)) is None:
             return None
-        features = self.generator.encode(self._geometry, self._as_image(reflectance), window)
+        features = self.generator.encode(self._subject, self._as_image(reflectance), window)
         repainted, picture = _around(changed[window], _REPAINTED), picture.copy()
         picture[window][repainted] = self.generator.decode(features, season)[repainted]
         return picture
 
     def _as_image(self, reflectance: np.ndarray) -> Tensor:
-        return torch.from_numpy(reflectance).view(self.raster.distance.shape)
+        return torch.from_numpy(reflectance).view(self._shape)
 
 
 def _around(mask: np.ndarray, margin: int) -> Window:

@@ -17,7 +17,7 @@ from scanpaint.cluster import workplace
 from scanpaint.colourize import PointColours
 from scanpaint.colourize.export import check_target, export_cloud
 from scanpaint.progress import Progress, silent
-from scanpaint.project.opening import cameras_of, cloud_of
+from scanpaint.project.opening import cameras_of, cloud_of, model_of
 from scanpaint.project.project import Project
 
 if TYPE_CHECKING:
@@ -53,6 +53,8 @@ def export_project(
 
         cloud = cloud_of(project, notices.append, reading, scratch)
         generator = loading.result()  # before scipy is used, which may look into a half imported torch
+        if (model := model_of(project, cloud, notices.append)) != project.model:
+            generator = _load_generator(model, device)
         cloud.work_out(progress)
         cameras = cameras_of(project, cloud, notices.append)
         colours = colour_project(project, cloud, cameras, generator, progress, mapper)
@@ -60,7 +62,7 @@ def export_project(
     return Exported(paths, colours, (*notices, *colours.notices))
 
 
-def _load_generator(model: str, device: str | None) -> Generator:
+def _load_generator(model: str | None, device: str | None) -> Generator:
     """torch takes seconds to import, which pass while the cloud is read."""
     from scanpaint.generator import load_generator
 

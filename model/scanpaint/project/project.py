@@ -22,8 +22,8 @@ class Project:
     viewpoints: tuple[Camera, ...] = ()
     """Saved by the analyst. `render` draws them; they take no part in colouring the cloud."""
     month: float = DEFAULT
-    model: str = "street"
-    """A shipped name, or the path of a model file."""
+    model: str | None = None
+    """A shipped name, or the path of a model file. None chooses the shipped one that suits the cloud."""
     from_photos: bool = False
     add_viewpoints: bool = False
     """Also colour what the poses' cameras miss."""

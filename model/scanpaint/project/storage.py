@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeGuard
 
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat
@@ -41,7 +41,7 @@ class _Stored(BaseModel):
     cloud_options: CloudOptions = CloudOptions()
     pose_options: PoseOptions = PoseOptions()
     month: float = Field(Project.month, ge=FIRST, le=LAST)
-    model: str = Project.model
+    model: str | None = None
     from_photos: bool = False
     add_viewpoints: bool = False
     replace_intensity: bool = False
@@ -108,9 +108,9 @@ def _portable_pose_options(project: Project) -> PoseOptions:
     return options.changed(**{name: _relative(folder / path, folder) for name, path in paths.items() if path})
 
 
-def _is_file(model: str) -> bool:
+def _is_file(model: str | None) -> TypeGuard[str]:
     """A shipped model's name has no folder and no suffix."""
-    return Path(model).stem != model
+    return model is not None and Path(model).stem != model
 
 
 def _absolute(stored: str, folder: Path) -> Path:

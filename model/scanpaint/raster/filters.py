@@ -28,6 +28,11 @@ def box_blur(image: Tensor, radius: int) -> Tensor:
     return _window_sum(_window_sum(image, radius, -1), radius, -2) / (rows[:, None] * columns)
 
 
+def cover_within(seen: Tensor, radius: int) -> Tensor:
+    """How densely points lie within about twice the radius, 0..1."""
+    return box_blur(box_blur(seen, radius), radius).sqrt()
+
+
 def _window_sum(image: Tensor, radius: int, axis: int) -> Tensor:
     """Sums of 1, 2, 4... neighbours are each made from the last, and those that make up the window are added."""
     size, window = image.shape[axis], 2 * radius + 1

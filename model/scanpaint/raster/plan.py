@@ -10,6 +10,8 @@ from scanpaint.kernels import kernel
 from scanpaint.raster.nearest import spread_into_holes
 from scanpaint.raster.picking import Pick
 
+GROUND_CEILING = 0.5
+"""Metres. A plan of the ground alone shows the points below it."""
 FILLED_GAP = 0.4
 """Metres from a point that its value is spread, or a pixel and a half if that is more."""
 
@@ -25,6 +27,7 @@ class Plan:
         columns, rows = np.maximum(np.ceil((box[1, :2] - box[0, :2]) / pixel).astype(int), 1)
         index = np.full((rows, columns), -1, np.int32)
         _highest(cloud.points.T, cloud.height, cloud.block_bounds, box, pixel, ceiling, index)
+        self.seen = index >= 0
         self.index, squared_gap = spread_into_holes(index)
         self.known = ((squared_gap <= max(FILLED_GAP / pixel, 1.5) ** 2) & (self.index >= 0)).astype(np.float32)
         self.samples = Samples.of_points(cloud, self.index.ravel())

@@ -15,7 +15,7 @@ from scanpaint.camera.projection import MAX_DISTANCE
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.samples import Samples
 from scanpaint.kernels import kernel
-from scanpaint.raster.filters import box_blur, pull_push
+from scanpaint.raster.filters import cover_within, pull_push
 from scanpaint.raster.nearest import spread_into_holes
 from scanpaint.raster.occlusion import shows_through
 
@@ -51,13 +51,11 @@ class Surface:
 
     @cached_property
     def cover(self) -> Tensor:
-        """How densely points lie within a few pixels, 0..1."""
-        return box_blur(box_blur(self.seen, 2), 2).sqrt()
+        return cover_within(self.seen, 2)
 
     @cached_property
     def wide_cover(self) -> Tensor:
-        """The same within about 16 pixels."""
-        return box_blur(box_blur(self.seen, 8), 8).sqrt()
+        return cover_within(self.seen, 8)
 
     @cached_property
     def known(self) -> Tensor:

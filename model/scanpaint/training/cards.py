@@ -11,6 +11,7 @@ from scanpaint.training.options import Preset, TrainingOptions
 from scanpaint.training.survey import Frame, Survey
 
 UNSTATED = "That of the training data"
+AERIAL_WIDTHS = (32, 32, 48, 64, 64)
 
 
 def first_model(target: Path, options: TrainingOptions, survey: Survey) -> tuple[Network, ModelCard]:
@@ -32,8 +33,12 @@ def first_model(target: Path, options: TrainingOptions, survey: Survey) -> tuple
 
 
 def _new_model(options: TrainingOptions, frames: list[Frame]) -> tuple[Network, ModelCard]:
+    simulated = ModelCard(name="", sources=("scanpaint's street simulator",), licence="")
+    if options.preset == Preset.AERIAL:
+        changes = {"preset": "aerial", "settings": {"widths": AERIAL_WIDTHS}}
+        return LiveNetwork(AERIAL_WIDTHS), simulated.model_copy(update=changes)
     if options.preset != Preset.PAPER:
-        return LiveNetwork(), ModelCard(name="", sources=("scanpaint's street simulator",), licence="")
+        return LiveNetwork(), simulated
     campaigns = _campaign_months(frames)
     settings = {"width": options.width, "campaigns": campaigns}
     return PaperNetwork(options.width, campaigns), ModelCard(name="", preset="paper", settings=settings, licence="")

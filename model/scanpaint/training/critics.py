@@ -1,4 +1,6 @@
-"""The networks that learn beside the live generator."""
+"""The networks that learn beside a generator."""
+
+from itertools import pairwise
 
 import torch
 import torch.nn.functional as F
@@ -10,10 +12,33 @@ from scanpaint.generator.network import MATERIALS
 from scanpaint.training.backbone import WIDTHS
 
 SEASONS = 4
+_FINE_WIDTHS = WIDTHS[:3]
+"""The last stage of the backbone is too coarse for the critics."""
 
 
 def _judging(inputs: int, outputs: int, kernel: int, stride: int) -> nn.Sequential:
     return nn.Sequential(spectral_norm(nn.Conv2d(inputs, outputs, kernel, stride, 1)), nn.LeakyReLU(0.2))
+
+
+class PatchCritic(nn.Module):
+    """The 70×70 PatchGAN of pix2pix and pix2pixHD."""
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        widths = [width << level for level in range(4)]
+        self.layers = nn.ModuleList([nn.Sequential(nn.Conv2d(inputs, width, 4, 2, 2), nn.LeakyReLU(0.2))])
+        self.layers += [
+            nn.Sequential(nn.Conv2d(a, b, 4, 1 if b == widths[-1] else 2, 2), nn.InstanceNorm2d(b), nn.LeakyReLU(0.2))
+            for a, b in pairwise(widths)
+        ]
+        self.layers.append(nn.Conv2d(widths[-1], 1, 4, 1, 2))
+
+    def forward(self, x: Tensor) -> list[Tensor]:
+        """Each layer's features; the last are the logits of being real."""
+        features = []
+        for layer in self.layers:
+            features.append((x := layer(x)).float())
+        return features
 
 
 class TextureCritic(nn.Module):
@@ -23,7 +48,7 @@ class TextureCritic(nn.Module):
         super().__init__()
         self.heads = nn.ModuleList(
             nn.Sequential(_judging(width, 64, kernel, stride), _judging(64, 64, 3, 1), nn.Conv2d(64, 1, 1))
-            for width, kernel, stride in zip(WIDTHS, (4, 3, 3), (2, 1, 1), strict=True)
+            for width, kernel, stride in zip(_FINE_WIDTHS, (4, 3, 3), (2, 1, 1), strict=True)
         )
 
     def forward(self, features: list[Tensor]) -> list[Tensor]:
@@ -55,12 +80,12 @@ class PhotoLabeller(nn.Module):
 
     def __init__(self, width: int = 48) -> None:
         super().__init__()
-        self.levels = nn.ModuleList(nn.Conv2d(inputs, width, 1) for inputs in (*WIDTHS, len(GEOMETRY) + 3))
+        self.levels = nn.ModuleList(nn.Conv2d(inputs, width, 1) for inputs in (*_FINE_WIDTHS, len(GEOMETRY) + 3))
         self.out = nn.Conv2d(width, MATERIALS, 1)
 
     def forward(self, features: list[Tensor], photo: Tensor, geometry: Tensor) -> Tensor:
         """Logits at a quarter of the size."""
         plain = F.avg_pool2d(torch.cat([photo * 4 - 2, geometry], 1), 4).contiguous(memory_format=torch.channels_last)
-        levels = (layer(level) for layer, level in zip(self.levels, [*features[: len(WIDTHS)], plain], strict=True))
+        levels = (layer(level) for layer, level in zip(self.levels, [*features[:-1], plain], strict=True))
         hidden = sum(F.interpolate(level, plain.shape[2:], mode="bilinear") for level in levels)
         return self.out(F.relu(hidden)).float()  # type: ignore[arg-type]

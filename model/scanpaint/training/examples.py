@@ -1,7 +1,6 @@
 """A shot, cropped and varied into what one training step sees."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,12 +11,13 @@ from torch import Tensor
 
 from scanpaint.camera import Lens
 from scanpaint.generator.inputs import USUAL_FOCAL, geometry_channels, grain_from, network_input
+from scanpaint.generator.model_file import Network
 from scanpaint.raster import Raster, rasterize
 from scanpaint.raster.filters import pull_push
 from scanpaint.raster.surface import Surface
 from scanpaint.simulator.things import Material
 from scanpaint.training.labels import UNLABELLED
-from scanpaint.training.painting import Canvas, edit_at_random
+from scanpaint.training.painting import Canvas, edit_at_random, find_markings
 from scanpaint.training.shots import Kind, Shot
 
 Box = tuple[float, float, float, float]
@@ -51,8 +51,11 @@ class Example(NamedTuple):
         return Example(*(field.flip(-1) if field.ndim > 2 else field for field in self))
 
 
-def stacked(examples: Sequence[Example], device: torch.device) -> Example:
-    return Example(*(torch.stack(field).to(device) for field in zip(*examples, strict=True)))
+def month_sheet(network: Network, batch: Example) -> list[Tensor]:
+    """The reflectance, the target, and the picture in January, April, July and October."""
+    features = network.encode(batch.inputs)
+    pictures = [network.decode(features, torch.full_like(batch.month, month)) for month in (1, 4, 7, 10)]
+    return [batch.reflectance.expand(-1, 3, -1, -1), batch.photo, *pictures]
 
 
 def example_of(shot: Shot, size: tuple[int, int], rng: np.random.Generator) -> Example:
@@ -65,15 +68,17 @@ def example_of(shot: Shot, size: tuple[int, int], rng: np.random.Generator) -> E
     if shot.kind == Kind.SIMULATED:  # traced leaves are too smooth
         near = (12 / surface.distance).clamp(max=1)
         photo *= 1 + _SIMULATED_GRAIN[materials] * (grain[0] * (1.1 - 0.4 * near) + grain[1] * near)
-    canvas = Canvas(surface, _other_scanner(surface.reflectance, rng), photo, materials)
-    edit_at_random(canvas, shot.kind, rng)
-    planes = canvas.reflectance, canvas.materials, canvas.markings.float(), canvas.brushed
-    reflectance, materials, markings, brushed = (plane[None] for plane in planes)
-    images = [geometry_channels(surface), reflectance, grain, canvas.photo, materials, markings, brushed]
-    return Example._make([*images, torch.tensor(shot.month), torch.tensor(shot.kind)])
+    canvas = Canvas.of(surface, other_scanner(surface.reflectance, rng), photo, materials)
+    if shot.kind != Kind.SIMULATED:
+        find_markings(canvas, surface)
+    edit_at_random(canvas, rng)
+    return Example._make(
+        [*canvas.images(geometry_channels(surface), grain), *map(torch.tensor, (shot.month, shot.kind))]
+    )
 
 
 def _random_view(shot: Shot, size: tuple[int, int], rng: np.random.Generator) -> tuple[Box, Raster]:
+    assert shot.camera
     (height, width), lens = size, shot.camera.lens
     zoom = 1.0 if shot.kind == Kind.SIMULATED else USUAL_FOCAL / lens.fx * math.exp(rng.uniform(-0.35, 0.3))
     zoom_x = max(zoom * (1 if shot.kind == Kind.SIMULATED else rng.uniform(0.9, 1.1)), width / lens.width)
@@ -105,8 +110,9 @@ def _thinned(raster: Raster, rng: np.random.Generator) -> Raster:
     return replace(raster, distance=raster.distance * kept, index=np.where(kept, raster.index, -1))
 
 
-def _other_scanner(reflectance: Tensor, rng: np.random.Generator) -> Tensor:
-    return (reflectance.clamp(min=0) ** rng.uniform(0.85, 1.2) * math.exp(rng.normal(0, 0.12))).clamp(max=1)
+def other_scanner(reflectance: Tensor, rng: np.random.Generator, spread: float = 1) -> Tensor:
+    gamma, gain = rng.uniform(0.85, 1.2) ** spread, math.exp(rng.normal(0, 0.12 * math.sqrt(spread)))
+    return (reflectance.clamp(min=0) ** gamma * gain).clamp(max=1)
 
 
 def _cropped(image: Image.Image, box: Box, size: tuple[int, int], resampling: Image.Resampling) -> Tensor:

@@ -1,7 +1,9 @@
 """A network with its critics and optimisers: everything that a step changes and a checkpoint keeps."""
 
 import copy
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import load_file, save_file
@@ -9,14 +11,12 @@ from torch import distributed, nn
 
 from scanpaint.devices import has_fast_bfloat16
 from scanpaint.files import atomic_path
-from scanpaint.generator.model_file import Network
-from scanpaint.generator.network import LiveNetwork
-from scanpaint.training.examples import Example
-from scanpaint.training.live_lesson import LiveLesson
-from scanpaint.training.muon import Muon
-from scanpaint.training.paper_lesson import PaperLesson
+from scanpaint.training.lesson import Lesson
 
-LIVE_RATE, CRITIC_RATE, PAPER_RATE = 2e-3, 5e-4, 2e-4
+
+def stacked(examples: Sequence[Any], device: torch.device) -> Any:
+    """Named tuples of tensors, as one."""
+    return examples[0]._make(torch.stack(field).to(device) for field in zip(*examples, strict=True))
 
 
 def training_precision(device: torch.device) -> torch.dtype:
@@ -27,32 +27,19 @@ def training_precision(device: torch.device) -> torch.dtype:
 
 
 class Learner(nn.Module):
-    def __init__(self, network: Network, device: torch.device) -> None:
+    def __init__(self, network: nn.Module, lesson: Lesson, device: torch.device) -> None:
         super().__init__()
-        self.device, self.precision, self.network = device, training_precision(device), network
-        self.lesson = LiveLesson(self.precision) if isinstance(network, LiveNetwork) else PaperLesson(network.width)
+        self.device, self.precision, self.network, self.lesson = device, training_precision(device), network, lesson
         self.average = copy.deepcopy(network).requires_grad_(False).eval()
         """The running mean of the weights, which is what gets saved: it is free of the last steps' jitter."""
         self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.optimisers = self._optimisers()
+        self.optimisers = lesson.optimisers(network, self.precision)
         if distributed.is_initialized():
             for tensor in self.state_dict().values():
                 distributed.broadcast(shared := tensor.contiguous(), 0)
                 tensor.copy_(shared)
 
-    def _optimisers(self) -> list[torch.optim.Optimizer]:
-        critics = [parameter for parameter in self.lesson.parameters() if parameter.requires_grad]
-        if not isinstance(self.network, LiveNetwork):
-            return [torch.optim.Adam([*self.network.parameters(), *critics], PAPER_RATE, (0.5, 0.999))]
-        named = dict(self.network.named_parameters())
-        kernels = [named.pop(name) for name in list(named) if named[name].ndim == 4 and len(named[name]) >= 32]
-        return [
-            Muon(kernels, LIVE_RATE, self.precision),
-            torch.optim.Adam(named.values(), LIVE_RATE, (0.8, 0.99), fused=True),
-            torch.optim.Adam(critics, CRITIC_RATE, (0.0, 0.99), fused=True),
-        ]
-
-    def learn(self, batch: Example, pace: float, step: int) -> dict[str, float]:
+    def learn(self, batch: Any, pace: float, step: int) -> dict[str, float]:
         """One step, at `pace` times the full learning rates. Gives the losses."""
         self.zero_grad()
         with torch.autocast(self.device.type, self.precision, enabled=self.precision != torch.float32):

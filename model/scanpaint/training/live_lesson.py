@@ -2,22 +2,22 @@
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
 from scanpaint.generator.inputs import plane
 from scanpaint.generator.network import LiveNetwork
 from scanpaint.raster.filters import box_blur
-from scanpaint.simulator.seasons import LATE_SUMMER, in_season
+from scanpaint.simulator.seasons import LATE_SUMMER
 from scanpaint.simulator.things import Material
 from scanpaint.training import losses
 from scanpaint.training.backbone import Backbone
-from scanpaint.training.critics import PhotoLabeller, SeasonCritic, TextureCritic, season_shares
-from scanpaint.training.examples import Example
-from scanpaint.training.labels import UNLABELLED
+from scanpaint.training.critics import PhotoLabeller, TextureCritic
+from scanpaint.training.examples import Example, month_sheet
+from scanpaint.training.lesson import Lesson, Terms, frozen
+from scanpaint.training.month_lesson import MonthLesson, material_shares
 from scanpaint.training.shots import Kind
 from scanpaint.training.targets import of_kind, wanted_of, with_colour_evidence
 
-Terms = dict[str, Tensor]
 WEIGHTS = {
     "features": 1.0,
     "adversarial": 0.08,
@@ -31,24 +31,24 @@ WEIGHTS = {
     "false markings": 3.6,
     "foliage": 0.4,
     "materials": 0.2,
-    "season": 2.0,
-    "season class": 0.002,
 }
 
 
-class LiveLesson(nn.Module):
-    """Its parameters are those of the critics. A batch holds its photographed examples first."""
+class LiveLesson(Lesson):
+    """A batch holds its photographed examples first."""
 
-    def __init__(self, precision: torch.dtype) -> None:
+    sheet = staticmethod(month_sheet)
+
+    def __init__(self) -> None:
         super().__init__()
-        self.backbone = Backbone().to(precision)
-        self.texture, self.season, self.labeller = TextureCritic(), SeasonCritic(), PhotoLabeller()
+        self.backbone = Backbone().pretrained()
+        self.texture, self.months, self.labeller = TextureCritic(), MonthLesson(), PhotoLabeller()
 
     def forward(self, network: LiveNetwork, batch: Example) -> Terms:
         """The generator's losses, and the critics'."""
         features, logits = network.encode_with_materials(batch.inputs)
         pictures = _as_dated(network, features, batch.month)
-        shares = _shares(logits)
+        shares = material_shares(logits)
         targets, labels, unscanned = wanted_of(batch, shares)
         simulated, coloured = (of_kind(batch, kind) for kind in (Kind.SIMULATED, Kind.COLOURED))
         scanned = 1 - unscanned
@@ -69,8 +69,10 @@ class LiveLesson(nn.Module):
         plain_road = shares[:, [Material.ROAD, Material.MARKING]].sum(1, keepdim=True) * scanned
         terms["false markings"] = losses.false_marks(pictures, targets, plain_road)
         terms["foliage"] = losses.colour_error(pictures, targets, batch.brushed)
-        season_terms, critic_terms["season critic"] = self._teach_months(network, features, shares, batch, targets)
-        return {name: WEIGHTS[name] * term for name, term in (terms | season_terms).items()} | critic_terms
+        elevation, height = (plane(batch.geometry, name) for name in ("elevation", "height"))
+        against_sky = (elevation * 3).clamp(0, 0.95) * (1 - (height > 0.1) * (1.35 - height).mul(4).clamp(0, 1))
+        months = self.months(network, features, shares, against_sky, targets, batch.month)
+        return {name: WEIGHTS[name] * term for name, term in terms.items()} | months | critic_terms
 
     def _judge(
         self, pictures: Tensor, targets: Tensor, labels: Tensor, batch: Example, weight: Tensor
@@ -92,38 +94,15 @@ class LiveLesson(nn.Module):
         errors = [losses.feature_error(a[:paired], b, weight[:paired]) for a, b in zip(made, real, strict=True)]
         terms = {
             "features": 0.15 * errors[0] + 0.35 * errors[1] + 0.4 * errors[2] + 0.1 * errors[3],
-            "adversarial": losses.verdict_error(_frozen(self.texture, made), weight, real=True),
+            "adversarial": losses.verdict_error(frozen(self.texture, made), weight, real=True),
         }
         critic_terms = {
             "critic": losses.verdict_error(self.texture([level.detach() for level in made]), weight, real=False)
             + losses.verdict_error(self.texture(real), weight[:paired], real=True)
         }
         guess = self.labeller(real, batch.photo[:paired], batch.geometry[:paired])
-        critic_terms["labeller"] = _label_error(guess, labels[:paired], torch.ones_like(guess[:, :1]))
+        critic_terms["labeller"] = losses.label_error(guess, labels[:paired], torch.ones_like(guess[:, :1]))
         return terms, critic_terms, with_colour_evidence(guess.detach(), batch.photo[:paired])[:real_count]
-
-    def _teach_months(
-        self, network: LiveNetwork, features: list[Tensor], shares: Tensor, batch: Example, targets: Tensor
-    ) -> tuple[Terms, Tensor]:
-        """Every scan is also shown in a random month, or the network would keep to the month that it was made in."""
-        count = min(len(targets), max(2, len(targets) // 3))
-        chosen = torch.randperm(len(targets))[:count]
-        chosen[0] = len(targets) * 2 // 3  # a simulated one, for only those scans reach the crowns
-        summer, twigs, scene = (feature[chosen] for feature in features)
-        months = torch.rand(count, device=targets.device) * 12 + 0.5
-        pictures = network.decode([summer.detach(), twigs, scene], months)
-        elevation, height = (plane(batch.geometry, name)[chosen] for name in ("elevation", "height"))
-        against_sky = (elevation * 3).clamp(0, 0.95) * (1 - (height > 0.1) * (1.35 - height).mul(4).clamp(0, 1))
-        wanted = in_season(summer.detach(), shares[chosen], against_sky, (twigs + 1) / 3, months)
-        is_real, season = _frozen(self.season, pictures)
-        terms = {
-            "season": ((pictures - wanted).abs() * (1 + 2 * shares[chosen, Material.LEAF, None])).mean(),
-            "season class": F.softplus(-is_real).mean() + F.cross_entropy(season, season_shares(months)),
-        }
-        is_real, season = self.season(torch.cat([targets, wanted, pictures.detach()]))
-        dated = season_shares(torch.cat([batch.month, months]))
-        critic = F.softplus(-is_real[:-count]).mean() + F.softplus(is_real[-count:]).mean()
-        return terms, critic + F.cross_entropy(season[:-count], dated)
 
 
 def _as_dated(network: LiveNetwork, features: list[Tensor], months: Tensor) -> Tensor:
@@ -134,39 +113,14 @@ def _as_dated(network: LiveNetwork, features: list[Tensor], months: Tensor) -> T
     return features[0].index_copy(0, others, network.decode([part[others] for part in features], months[others]))
 
 
-def _shares(logits: Tensor) -> Tensor:
-    """Of each material in each pixel, sharpened. In doubt, it is not leaves."""
-    logits = logits.detach().to(torch.float32, memory_format=torch.contiguous_format, copy=True)
-    logits[:, Material.LEAF] -= 0.8
-    return F.interpolate((logits * 2.5).softmax(1), scale_factor=2)
-
-
 def _detail_only(pictures: Tensor) -> Tensor:
     """The same, with no gradient for broad colour: left to the backbone, it drifts to the dark blue of shadows."""
     broad = F.interpolate(F.avg_pool2d(pictures, 16), scale_factor=16)
     return pictures - (broad - broad.detach())
 
 
-def _frozen(critic: nn.Module, judged: Tensor | list[Tensor]) -> list[Tensor]:
-    """A critic's verdict, with gradients for the picture only."""
-    critic.requires_grad_(False)
-    verdict = critic(judged)
-    critic.requires_grad_(True)
-    return verdict
-
-
-def _label_error(logits: Tensor, labels: Tensor, weight: Tensor) -> Tensor:
-    """Each block of pixels takes a label from one of its first two rows, as points are sparse."""
-    step = labels.shape[2] // logits.shape[2]
-    first, second = labels[:, 0, ::step, ::step], labels[:, 0, 1::step, 1::step]
-    labels = torch.where(first == UNLABELLED, second, first)
-    errors = F.cross_entropy(logits.float(), labels, ignore_index=UNLABELLED, reduction="none")
-    importance = (labels != UNLABELLED) * (1.0 + (labels == Material.WALL))  # a green house is worse than a grey bush
-    return losses.weighted_mean(errors[:, None], weight * importance[:, None], 500)
-
-
 def _material_error(logits: Tensor, labels: Tensor, guessed: Tensor, weight: Tensor) -> Tensor:
-    error = _label_error(logits, labels, weight.clamp(min=0.3)[..., ::2, ::2])
+    error = losses.label_error(logits, labels, weight.clamp(min=0.3)[..., ::2, ::2])
     if not len(guessed):
         return error
     soft = F.cross_entropy(

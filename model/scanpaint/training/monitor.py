@@ -2,6 +2,7 @@
 
 import csv
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -11,15 +12,12 @@ from torch import Tensor
 
 from scanpaint.errors import naming, needing_extra
 from scanpaint.files import atomic_path
-from scanpaint.generator.model_file import Network
-from scanpaint.training.examples import Example
 
 STEPS_A_ROW = 25
-SHEET_MONTHS = (1, 4, 7, 10)
 
 
 class Monitor:
-    def __init__(self, folder: Path, samples: Example, first_step: int) -> None:
+    def __init__(self, folder: Path, samples: Callable[[], list[Tensor]], first_step: int) -> None:
         """Rows of an earlier run are kept up to `first_step`."""
         self._folder, self._samples = folder, samples
         self._recent: dict[str, list[float]] = defaultdict(list)
@@ -36,7 +34,7 @@ class Monitor:
             self._rows.append({"step": step} | {name: round(float(np.mean(v)), 5) for name, v in self._recent.items()})
             self._recent.clear()
 
-    def write(self, network: Network, step: int) -> None:
+    def write(self, step: int) -> None:
         if not self._rows:
             return
         with atomic_path(self._folder / "losses.csv") as scratch, scratch.open("w", newline="") as file:
@@ -44,8 +42,8 @@ class Monitor:
             table.writeheader()
             table.writerows(self._rows)
         self._draw_curves()
-        with atomic_path(self._folder / f"samples-{step:07}.jpg") as scratch:
-            sample_sheet(network, self._samples).save(scratch, quality=88)
+        with atomic_path(self._folder / f"samples-{step:07}.jpg") as scratch, torch.no_grad():
+            _as_sheet(self._samples()).save(scratch, quality=88)
 
     def _draw_curves(self) -> None:
         with needing_extra("train"):
@@ -61,11 +59,7 @@ class Monitor:
             figure.savefig(scratch)
 
 
-@torch.no_grad()
-def sample_sheet(network: Network, samples: Example) -> Image.Image:
-    """A row for each example: reflectance, target, and the picture in each of SHEET_MONTHS."""
-    features = network.encode(samples.inputs)
-    pictures = [network.decode(features, torch.full_like(samples.month, month)) for month in SHEET_MONTHS]
-    columns: list[Tensor] = [samples.reflectance.expand(-1, 3, -1, -1), samples.photo, *pictures]
+def _as_sheet(columns: list[Tensor]) -> Image.Image:
+    """A row for each example."""
     sheet = torch.cat(list(torch.cat(columns, 3)), 1)
     return Image.fromarray((sheet.clamp(0, 1) * 255).byte().permute(1, 2, 0).cpu().numpy())

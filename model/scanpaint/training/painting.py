@@ -5,7 +5,6 @@ The brush and the threshold work because they are trained.
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import torch
@@ -18,7 +17,6 @@ from scanpaint.raster.filters import box_blur, pull_push
 from scanpaint.raster.surface import Surface
 from scanpaint.simulator.things import Material
 from scanpaint.training.labels import UNLABELLED
-from scanpaint.training.shots import Kind
 
 PAINT = 0.93
 """The brightness of a road marking."""
@@ -33,7 +31,11 @@ _PAVED = torch.tensor([Material.ROAD, Material.PAVEMENT, Material.MARKING, UNLAB
 class Canvas:
     """(H, W) tensors, and the (3, H, W) photo, which edits change in place."""
 
-    surface: Surface
+    offsets: Tensor
+    """(3, H, W) metres from the camera."""
+    ground: Tensor
+    known: Tensor
+    scatter: Tensor
     reflectance: Tensor
     photo: Tensor
     materials: Tensor
@@ -44,19 +46,20 @@ class Canvas:
         """Whatever looks like road paint in the photo, whether or not the reflectance shows it."""
         self.brushed = torch.zeros_like(self.reflectance)
 
-    @cached_property
-    def ground(self) -> Tensor:
-        return (self.surface.height < 0.2) & (self.surface.known > 0.8) & (self.surface.rays[2] < 0)
+    @classmethod
+    def of(cls, surface: Surface, reflectance: Tensor, photo: Tensor, materials: Tensor) -> "Canvas":
+        ground = (surface.height < 0.2) & (surface.known > 0.8) & (surface.rays[2] < 0)
+        offsets = surface.rays * surface.distance
+        return cls(offsets, ground, surface.known, surface.scatter, reflectance, photo, materials)
 
-    @cached_property
-    def offsets(self) -> Tensor:
-        """(3, H, W) metres from the camera."""
-        return self.surface.rays * self.surface.distance
+    def images(self, geometry: Tensor, grain: Tensor) -> list[Tensor]:
+        """Those of an Example."""
+        planes = self.reflectance, self.materials, self.markings.float(), self.brushed
+        reflectance, materials, markings, brushed = (plane[None] for plane in planes)
+        return [geometry, reflectance, grain, self.photo, materials, markings, brushed]
 
 
-def edit_at_random(canvas: Canvas, kind: Kind, rng: np.random.Generator) -> None:
-    if kind != Kind.SIMULATED:
-        _find_markings(canvas)
+def edit_at_random(canvas: Canvas, rng: np.random.Generator) -> None:
     is_flat = rng.random() < 0.1 or canvas.reflectance.std() < 1e-3
     if is_flat:
         _threshold(canvas)
@@ -77,9 +80,9 @@ def _grown(mask: Tensor, radius: int) -> Tensor:
     return box_blur(mask.float(), radius) > 1e-4
 
 
-def _find_markings(canvas: Canvas) -> None:
+def find_markings(canvas: Canvas, surface: Surface) -> None:
     """Ground that is a narrow bright ridge in both the photo and the reflectance. Sunlight is only the first."""
-    surface, grey = canvas.surface, canvas.photo.mean(0)
+    grey = canvas.photo.mean(0)
     road = canvas.ground & (surface.height < 0.1) & (surface.flatness > 0.8) & torch.isin(canvas.materials, _PAVED)
     is_ridge = (grey - _without_ridges(grey) > 0.17) & (canvas.photo[2] > 0.7 * canvas.photo[1]) & road
 
@@ -111,9 +114,9 @@ def _random_place(canvas: Canvas, among: Tensor, rng: np.random.Generator) -> Te
 
 def _paint_line(canvas: Canvas, rng: np.random.Generator) -> None:
     paved = canvas.ground & torch.isin(canvas.materials, _PAVED)
-    if (offsets := _random_place(canvas, paved & (canvas.surface.distance < 30), rng)) is None:
+    if (offsets := _random_place(canvas, paved & (canvas.offsets.square().sum(0) < 30**2), rng)) is None:
         return
-    ahead = canvas.surface.rays[:2].mean((1, 2))
+    ahead = canvas.offsets[:2].flatten(1).median(1).values
     angle = math.atan2(ahead[1], ahead[0]) + rng.normal(0, rng.choice([0.3, 1.2]))
     across = (offsets[0] * math.sin(angle) - offsets[1] * math.cos(angle)).abs()
     line = (across < rng.uniform(0.04, rng.choice([0.1, 0.25]))) & (offsets[0].hypot(offsets[1]) < rng.uniform(1, 12))
@@ -124,15 +127,15 @@ def _paint_line(canvas: Canvas, rng: np.random.Generator) -> None:
 
 def _paint_foliage(canvas: Canvas, rng: np.random.Generator) -> None:
     """Balls of paint, which also catch whatever else stands within them."""
-    is_plant = torch.isin(canvas.materials, _PLANTS) & (canvas.surface.known > 0.8)
+    is_plant = torch.isin(canvas.materials, _PLANTS) & (canvas.known > 0.8)
     _, green, blue = soft = F.avg_pool2d(canvas.photo, 5, 1, 2, count_include_pad=False)
-    looks_leafy = (green > 1.15 * blue) & (green > soft[0]) & (canvas.surface.scatter > 0.5)
-    is_plant |= looks_leafy & (canvas.materials == UNLABELLED) & ~canvas.ground & (canvas.surface.known > 0.8)
+    looks_leafy = (green > 1.15 * blue) & (green > soft[0]) & (canvas.scatter > 0.5)
+    is_plant |= looks_leafy & (canvas.materials == UNLABELLED) & ~canvas.ground & (canvas.known > 0.8)
     softness = rng.choice([0.02, 0.5])
     for _ in range(rng.integers(1, 5)):
         if (offsets := _random_place(canvas, is_plant, rng)) is not None:
             ball = ((1 - offsets.square().sum(0).sqrt() / rng.uniform(0.6, 2.5)) / softness).clamp(0, 1)
-            canvas.brushed = canvas.brushed.maximum(ball * ~canvas.ground * (canvas.surface.known > 0.3))
+            canvas.brushed = canvas.brushed.maximum(ball * ~canvas.ground * (canvas.known > 0.3))
     canvas.reflectance.lerp_(torch.tensor(rng.choice([1, rng.uniform(0.85, 1)]), dtype=torch.float32), canvas.brushed)
     canvas.brushed *= torch.isin(canvas.materials, _PLANTS) | (canvas.materials == UNLABELLED)
     canvas.photo *= lushness(canvas.brushed)

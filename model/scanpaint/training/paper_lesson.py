@@ -1,44 +1,26 @@
 """The street paper's objective: two discriminators at two scales, and matching of their features."""
 
-from itertools import pairwise
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from scanpaint.generator.paper import PaperNetwork
-from scanpaint.training.examples import Example
+from scanpaint.training.critics import PatchCritic
+from scanpaint.training.examples import Example, month_sheet
+from scanpaint.training.lesson import PublishedLesson, Terms
 
 FEATURE_MATCHING = 10.0
 
 
-class _Discriminator(nn.Module):
-    """pix2pixHD's 70×70 PatchGAN. It sees the distance and reflectance beside the picture."""
+class PaperLesson(PublishedLesson):
+    sheet = staticmethod(month_sheet)
 
     def __init__(self, width: int) -> None:
+        """Each discriminator sees the distance and reflectance beside the picture."""
         super().__init__()
-        widths = [width << level for level in range(4)]
-        self.layers = nn.ModuleList([nn.Sequential(nn.Conv2d(5, width, 4, 2, 2), nn.LeakyReLU(0.2))])
-        self.layers += [
-            nn.Sequential(nn.Conv2d(a, b, 4, 1 if b == widths[-1] else 2, 2), nn.InstanceNorm2d(b), nn.LeakyReLU(0.2))
-            for a, b in pairwise(widths)
-        ]
-        self.layers.append(nn.Conv2d(widths[-1], 1, 4, 1, 2))
+        self.discriminators = nn.ModuleList(PatchCritic(5, max(width, 16)) for _ in range(2))
 
-    def forward(self, x: Tensor) -> list[Tensor]:
-        """Each layer's features; the last are the logits of being real."""
-        features = []
-        for layer in self.layers:
-            features.append((x := layer(x)).float())
-        return features
-
-
-class PaperLesson(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.discriminators = nn.ModuleList(_Discriminator(max(width, 16)) for _ in range(2))
-
-    def forward(self, network: PaperNetwork, batch: Example) -> dict[str, Tensor]:
+    def forward(self, network: PaperNetwork, batch: Example) -> Terms:
         """The generator's losses and the discriminators' loss (the paper's Equation 1)."""
         inputs = batch.inputs
         pictures = network.decode(network.encode(inputs), batch.month)

@@ -88,9 +88,7 @@ def photographed(frames: Sequence[Frame], progress: Progress) -> RealSource:
 
 def coloured(scenes: Sequence[Scene], progress: Progress) -> RealSource:
     def load(scene: Scene) -> Weighted:
-        cloud = scene.read()
-        if cloud.rgb is None:
-            raise ScanpaintError(f"{scene.paths[0]}: it has no colour to learn from, so give --poses with photos")
+        cloud = scene.read_coloured()
         materials, count = point_materials(cloud), int(np.clip(len(cloud) // 10_000, 20, 400))
         cameras = _street_level_cameras(cloud, count)
         return [(Shot(Kind.COLOURED, cloud, camera, LATE_SUMMER, None, materials), 1.0) for camera in cameras]

@@ -22,7 +22,8 @@ class Kind(IntEnum):
 class Shot:
     kind: Kind
     cloud: Cloud
-    camera: Camera
+    camera: Camera | None
+    """None for a view from straight above."""
     month: float
     photo: Image.Image | None = None
     """It covers the camera's view, at any size. Without one, the cloud's colours are drawn."""

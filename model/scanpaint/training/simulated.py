@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 from PIL import Image
@@ -21,13 +22,14 @@ _FROM_ABOVE = 0.2
 
 
 class SimulatedSource:
-    def __init__(self) -> None:
+    def __init__(self, simulate: Callable[[np.random.Generator], Shot]) -> None:
+        self._simulate = simulate
         self._shots: deque[Shot] = deque(maxlen=_KEPT)
         self._uses_left = 0
 
     def draw(self, rng: np.random.Generator) -> Shot:
         if not self._uses_left:
-            self._shots.append(simulated_shot(rng))
+            self._shots.append(self._simulate(rng))
             self._uses_left = min(_USES, 3 + len(self._shots) // 2)
         self._uses_left -= 1
         return self._shots[rng.integers(len(self._shots))]

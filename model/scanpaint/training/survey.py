@@ -58,6 +58,11 @@ class Scene:
     def read(self) -> Cloud:
         return read_pair(self.paths[0]) if is_pair(self.paths[0]) else read_cloud(self.paths, self.options)
 
+    def read_coloured(self) -> Cloud:
+        if (cloud := self.read()).rgb is None:
+            raise ScanpaintError(f"{self.paths[0]}: it has no colour to learn from or to compare with")
+        return cloud
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:
@@ -80,7 +85,7 @@ class Frame:
 
     def season_in(self, raster: Raster) -> float:
         """The northern month that the network knows this photo's season by."""
-        return season_in(raster, self.month) if self.month else LATE_SUMMER
+        return season_in(raster.cloud, self.month) if self.month else LATE_SUMMER
 
     def read_photo(self) -> Image.Image:
         with naming(self.photo), Image.open(self.photo) as image:

@@ -1,0 +1,1 @@
+"""Aerial GANeration (Milz and others): translating between aerial pictures, maps and boxes."""

@@ -1,0 +1,73 @@
+"""What a translator is asked for in one step."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from scanpaint.aerial.networks import Mapper
+from scanpaint.training.critics import PatchCritic
+from scanpaint.training.lesson import Lesson, PublishedLesson, Terms, frozen
+from scanpaint.training.losses import weighted_mean
+
+L1_WEIGHT = 100.0
+_ENCODER_RATE = 1e-4
+
+
+class Pair(NamedTuple):
+    """(C, H, W) planes. A batch is the same with one more axis."""
+
+    source: Tensor
+    target: Tensor
+    weight: Tensor
+
+
+class Pix2PixLesson(PublishedLesson):
+    """The aerial paper's Equation 3: a conditional PatchGAN, and the L1 distance."""
+
+    def __init__(self, planes: int, width: int) -> None:
+        """`planes` counts those of source and target."""
+        super().__init__()
+        self.critic = PatchCritic(planes, max(width, 16))
+
+    def forward(self, network: nn.Module, batch: Pair) -> Terms:
+        made = batch.target.lerp(network(batch.source), batch.weight)
+        real, fake = (torch.cat([batch.source, planes], 1) * 2 - 1 for planes in (batch.target, made))
+        return {
+            "l1": L1_WEIGHT * weighted_mean(2 * (made - batch.target).abs(), batch.weight, 1000),
+            "adversarial": F.softplus(-frozen(self.critic, fake)[-1]).mean(),
+            "critic": (F.softplus(-self.critic(real)[-1]) + F.softplus(self.critic(fake.detach())[-1])).mean() / 2,
+        }
+
+    def sheet(self, network: nn.Module, batch: Pair) -> list[Tensor]:
+        return [planes[:, :3].expand(-1, 3, -1, -1) for planes in (batch.source, batch.target, network(batch.source))]
+
+
+class MapLesson(Lesson):
+    def __init__(self, has_classes: bool, show: Callable[[Tensor], Tensor]) -> None:
+        """`show` gives the picture of a map's planes."""
+        super().__init__()
+        self._has_classes, self._show = has_classes, show
+
+    def forward(self, network: Mapper, batch: Pair) -> Terms:
+        made, (_, target, weight) = network(batch.source), batch
+        if not self._has_classes:
+            return {"error": (weighted_mean((made - target).square(), weight) + 1e-6).sqrt()}
+        logs = made.log_softmax(1)
+        shares, axes = logs.exp() * weight, (0, 2, 3)
+        overlap = (2 * (shares * target).sum(axes) + 100) / ((shares + target).sum(axes) + 100)
+        # Dice's overlap gives rare classes their say.
+        return {"classes": weighted_mean(-(logs * target).sum(1, keepdim=True), weight), "overlap": 1 - overlap.mean()}
+
+    def optimisers(self, network: nn.Module, precision: torch.dtype) -> list[torch.optim.Optimizer]:
+        """The pretrained stages change slowly, and the first one not at all."""
+        assert isinstance(network, Mapper)
+        of_decoder = super().optimisers(network, precision)
+        tuned = nn.ModuleList(list(network.backbone.children())[2:]).requires_grad_(True)
+        return [*of_decoder, torch.optim.Adam(tuned.parameters(), _ENCODER_RATE, fused=True)]
+
+    def sheet(self, network: Mapper, batch: Pair) -> list[Tensor]:
+        maps = batch.target, network(batch.source)
+        return [batch.source.cpu(), *(torch.stack([self._show(planes) for planes in each.cpu()]) for each in maps)]

@@ -1,0 +1,85 @@
+"""The two networks that translate one image into another. Each gives planes that are nominally 0..1, or logits."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from scanpaint.training.backbone import WIDTHS, Backbone
+
+
+class Pix2Pix(nn.Module):
+    """The U-Net of Isola and others, which takes a 256² picture down to one pixel."""
+
+    stride = 256
+
+    def __init__(self, inputs: int, outputs: int, width: int = 64) -> None:
+        super().__init__()
+        widths = [width * min(2**level, 8) for level in range(8)]
+        self.down = nn.ModuleList([nn.Conv2d(inputs, width, 4, 2, 1)])
+        for level, (a, b) in enumerate(pairwise(widths), 1):
+            norm = nn.BatchNorm2d(b) if level < len(widths) - 1 else nn.Identity()
+            self.down.append(nn.Sequential(nn.LeakyReLU(0.2), nn.Conv2d(a, b, 4, 2, 1), norm))
+        self.up = nn.ModuleList(
+            nn.Sequential(nn.ReLU(), nn.ConvTranspose2d(a * (2 if level else 1), b, 4, 2, 1), nn.BatchNorm2d(b))
+            for level, (a, b) in enumerate(pairwise(reversed(widths)))
+        )
+        self.out = nn.ConvTranspose2d(2 * width, outputs, 4, 2, 1)
+        for layer in self.modules():
+            if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
+                nn.init.normal_(layer.weight, 0, 0.02)
+
+    def forward(self, planes: Tensor) -> Tensor:
+        x, skips = planes * 2 - 1, []
+        for layer in self.down:
+            skips.append(x := layer(x))
+        for level, (layer, skip) in enumerate(zip(self.up, reversed(skips[:-1]), strict=True)):
+            # Dropout is the generator's only noise, so it stays on after training.
+            x = torch.cat([F.dropout(layer(x), 0.5 if 1 <= level <= 3 else 0, training=True), skip], 1)
+        return self.out(x.relu()).float().tanh() * 0.5 + 0.5
+
+
+class Pyramid(nn.Module):
+    """A ResNet-18, and a decoder that adds up its stages from coarse to fine."""
+
+    stride = 32
+
+    def __init__(self, outputs: int, width: int = 64, finest: int = 0, depth: int = len(WIDTHS)) -> None:
+        """The output has one cell for each of the backbone's stage `finest`."""
+        super().__init__()
+        self.backbone, self._finest = Backbone(depth), finest
+        self.lateral = nn.ModuleList(_normalised(inputs, width, 1) for inputs in WIDTHS[finest:depth])
+        self.blend = nn.ModuleList(_normalised(width, width, 3) for _ in self.lateral)
+        self.out = nn.Conv2d(width, outputs, 3, padding=1)
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        x, stages = None, zip(self.backbone(pictures)[self._finest :], self.lateral, self.blend, strict=True)
+        for features, lateral, blend in reversed(list(stages)):
+            own = lateral(features)
+            x = blend(own if x is None else own + F.interpolate(x, own.shape[2:], mode="bilinear"))
+        return self.out(x).float()
+
+
+class Mapper(Pyramid):
+    """From a picture to a map of the same size."""
+
+    def __init__(self, outputs: int, zooms: Sequence[float] = (1,)) -> None:
+        """Once trained, it reads a picture at each zoom, plain and mirrored, and gives the mean."""
+        super().__init__(4 * outputs)
+        self._zooms = zooms
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        if self.training:
+            return self._read(pictures, 1)
+        maps = (self._read(pictures, zoom) + self._read(pictures.flip(3), zoom).flip(3) for zoom in self._zooms)
+        return torch.stack(list(maps)).mean(0) / 2
+
+    def _read(self, pictures: Tensor, zoom: float) -> Tensor:
+        cells = super().forward(F.interpolate(pictures, scale_factor=zoom, mode="bilinear"))
+        return F.interpolate(F.pixel_shuffle(cells, 2), pictures.shape[2:], mode="bilinear")
+
+
+def _normalised(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
+    return nn.Sequential(nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2), nn.BatchNorm2d(outputs), nn.ReLU())

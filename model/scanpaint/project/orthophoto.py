@@ -1,0 +1,87 @@
+"""A generated orthophoto, as a GeoTIFF in the cloud's coordinate system."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from scanpaint.ahead import map_in_threads
+from scanpaint.cloud import Cloud
+from scanpaint.edits import Box, Edit
+from scanpaint.errors import ScanpaintError, needing_extra
+from scanpaint.files import atomic_path, check_writable
+from scanpaint.generator import Generator
+from scanpaint.generator.orthophoto import Tile, generate_tile, tiles_of
+from scanpaint.progress import Progress, silent
+from scanpaint.raster.filters import cover_within
+
+SUFFIXES = (".tif", ".tiff")
+MAX_SIDE = 200_000
+"""Pixels."""
+_LAYOUT = {"tiled": True, "compress": "deflate", "predictor": 2, "sparse_ok": True, "bigtiff": "if_safer"}
+
+
+def check_orthophoto(target: Path, generator: Generator) -> None:
+    if target.suffix.lower() not in SUFFIXES:
+        raise ScanpaintError(f"{target}: give a name that ends in .tif")
+    if not generator.card.is_aerial:
+        raise ScanpaintError(f"{generator.card.name} is a model of streets. An orthophoto needs one such as aerial")
+    check_writable(target)
+
+
+def write_orthophoto(
+    target: Path,
+    cloud: Cloud,
+    generator: Generator,
+    month: float,
+    edits: Sequence[Edit] = (),
+    box: Box | None = None,
+    progress: Progress = silent,
+) -> None:
+    """RGBA, transparent where the scan has no points."""
+    check_orthophoto(target, generator)
+    with needing_extra("formats"):
+        import rasterio
+
+    cloud.work_out(progress)
+    tiles = _within(tiles_of(cloud), None if box is None else cloud.frame.to_local(box))
+    if not tiles:
+        raise ScanpaintError("No point lies inside the clip box")
+    first, last = np.min([tile.first for tile in tiles], 0), np.max([tile.last for tile in tiles], 0)
+    (width, height), pixel = (last + 1 - first).tolist(), tiles[0].pixel
+    if max(width, height) > MAX_SIDE:
+        raise ScanpaintError(
+            f"{cloud.name}: its orthophoto would be {width:,}×{height:,} pixels, over the limit of {MAX_SIDE:,} a "
+            "side. Are some points astray? Export a clip box, or fewer tiles"
+        )
+    crs, origin, unit = cloud.frame.as_map()
+    west, north = origin + np.array([first[0], last[1] + 1]) * pixel / unit
+    place = {"crs": crs, "transform": rasterio.Affine(pixel / unit, 0, west, 0, -pixel / unit, north)}
+    bands = {"count": 4, "dtype": "uint8", "photometric": "rgb", "alpha": "yes"}
+    with (
+        atomic_path(target) as scratch,
+        rasterio.open(scratch, "w", "GTiff", width, height, **bands, **place, **_LAYOUT) as file,
+    ):
+        file.update_tags(**generator.provenance(month).tiff_tags)
+        pictures = map_in_threads(partial(_bands_of, cloud, generator, month, edits), tiles)
+        for number, (tile, picture) in enumerate(zip(tiles, pictures, strict=True)):
+            progress("Generating the orthophoto", number / len(tiles))
+            top, left = last[1] - tile.last[1], tile.first[0] - first[0]
+            file.write(picture, window=((top, top + picture.shape[1]), (left, left + picture.shape[2])))
+
+
+def _within(tiles: list[Tile], box: np.ndarray | None) -> list[Tile]:
+    if box is None:
+        return tiles
+    low, high = np.floor(np.sort(box[:, :2], axis=0) / tiles[0].pixel).astype(int)
+    cut = (tile._replace(first=np.maximum(tile.first, low), last=np.minimum(tile.last, high)) for tile in tiles)
+    return [tile for tile in cut if (tile.first <= tile.last).all()]
+
+
+def _bands_of(cloud: Cloud, generator: Generator, month: float, edits: Sequence[Edit], tile: Tile) -> np.ndarray:
+    """(4, H, W), with north at the top."""
+    overhead, picture = generate_tile(cloud, generator, month, edits, tile)
+    alpha = (cover_within(overhead.seen, 2) > 0.15).byte().numpy() * 255
+    (left, bottom), (right, top) = tile.first - overhead.low, tile.last + 1 - overhead.low
+    return np.moveaxis(np.dstack([picture, alpha])[bottom:top, left:right][::-1], 2, 0)
