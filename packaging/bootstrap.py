@@ -1,7 +1,8 @@
-"""Sets scanpaint up in .venv, with whatever the machine lacks, and then runs it or its tests.
+"""Sets scanpaint up in .venv, with whatever the machine lacks, and then runs it, tests it or bundles it.
 
 python3 packaging/bootstrap.py run [ARGUMENTS FOR scanpaint]
 python3 packaging/bootstrap.py test [ARGUMENTS FOR pytest]
+python3 packaging/bootstrap.py bundle
 python3 packaging/bootstrap.py install
 """
 
@@ -16,6 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+IS_DEBIANS_PYTHON = sys.base_prefix == "/usr"
 TORCH = "torch==2.13.0"
 TORCH_BUILDS = "https://download.pytorch.org/whl"
 WINDOW_PACKAGES = (
@@ -70,11 +72,17 @@ def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 - this file runs before any installer has checked
         sys.exit("scanpaint needs Python 3.11 or newer")
     verb, *arguments = sys.argv[1:] or [""]
-    if verb not in ("run", "test", "install"):
+    if verb not in ("run", "test", "bundle", "install"):
         sys.exit(__doc__)
     install(for_tests=verb != "run")
     if verb == "run":
         call(PYTHON, "-m", "scanpaint", *arguments)
+    elif verb == "bundle":
+        os.chdir(ROOT)
+        install_system_packages(
+            ["binutils", f"libpython3.{sys.version_info.minor}"] if IS_DEBIANS_PYTHON else ["binutils"]
+        )
+        call(PYTHON, "-m", "PyInstaller", "--noconfirm", "packaging/scanpaint.spec", *arguments)
     elif verb == "test":
         os.chdir(ROOT)
         os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests share the cores by running in two processes

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,9 +41,11 @@ def needing_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise ScanpaintError(
-            f"This needs the package {error.name}. In the scanpaint folder, run: pip install '.[{extra}]'"
-        ) from error
+        install = f"pip install 'scanpaint[{extra}]'"
+        remedy = (
+            f"The bundle lacks it: install with pip, then {install}" if hasattr(sys, "frozen") else f"Run: {install}"
+        )
+        raise ScanpaintError(f"This needs the package {error.name}. {remedy}") from error
 
 
 def _first_complaint(error: ValidationError) -> str:

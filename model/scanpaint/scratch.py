@@ -49,16 +49,19 @@ class MappedFile(mmap.mmap):
 class Scratch(ExitStack):
     """Where a scene's arrays live: in memory, or in files that last no longer than the arrays."""
 
-    def __init__(self, folder: Path | None = None, is_shared: bool = False) -> None:
-        """Shared files have names, for other processes to map them by, until this context ends."""
+    def __init__(self, folder: Path | None = None, is_shared: bool = False, fits: int | None = None) -> None:
+        """Shared files have names, for other processes to map them by, until this context ends.
+
+        A scene of up to `fits` points stays in memory.
+        """
         super().__init__()
-        self.folder, self.is_shared = folder, is_shared
+        self.folder, self.is_shared, self._fits = folder, is_shared, fits or FITS_IN_MEMORY
 
     def __reduce__(self) -> tuple[type[Self], tuple[Path | None]]:
         return type(self), (self.folder,)
 
     def for_points(self, count: int) -> Scratch:
-        return self if self.is_shared or count > FITS_IN_MEMORY else IN_MEMORY
+        return self if self.is_shared or count > self._fits else IN_MEMORY
 
     def zeros(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
         size = math.prod(np.atleast_1d(shape).tolist()) * np.dtype(dtype).itemsize
