@@ -86,14 +86,21 @@ def overhead_example(shot: Shot, size: tuple[int, int], rng: np.random.Generator
     else:
         materials = torch.from_numpy(shot.point_materials[index]).long()
         photo = _lit(photo, overhead.geometry, grain[0] * (materials == Material.LEAF))
+    photo = _other_place(photo, materials == Material.ROOF, rng)
     position, known = torch.from_numpy(samples.position).view(3, side, side), torch.from_numpy(overhead.plan.known)
     offsets = (position - position.mean((1, 2), keepdim=True)) * (_STREET_PIXEL / pixel)
-    reflectance = other_scanner(overhead.image(samples.reflectance), rng, spread=2)
+    reflectance = other_scanner(overhead.image(samples.reflectance), rng, spread=2.5)
     canvas = Canvas(offsets, (height < 0.3) & (known > 0), known, overhead.roughness, reflectance, photo, materials)
     edit_at_random(canvas, rng)
     turns = int(rng.integers(4))  # the planes of light and shade turn along, so they stay true
     images = (image.rot90(turns, (1, 2))[:, : size[0], : size[1]] for image in canvas.images(overhead.geometry, grain))
     return Example._make([*images, torch.tensor(shot.month), torch.tensor(shot.kind)])
+
+
+def _other_place(photo: Tensor, is_roof: Tensor, rng: np.random.Generator) -> Tensor:
+    """A few places are soon learned by heart, such as one town's black warehouses. Elsewhere, less is certain."""
+    photo = photo.lerp(torch.tensor(rng.uniform(0.35, 0.7), dtype=torch.float32), 0.45 * box_blur(is_roof.float(), 1))
+    return photo.mean(0).lerp(photo, rng.uniform(0.65, 1))
 
 
 def _lit(albedo: Tensor, geometry: Tensor, leaves: Tensor) -> Tensor:
