@@ -26,6 +26,7 @@ def write_boxes(root, form):
         folder = {"coco": f"{split}2017", "dota": f"{split}/images", "lists": "images"}.get(form, f"images/{split}")
         (root / folder).mkdir(parents=True, exist_ok=True)
         for stem in stems:
+            picture.putpixel((0, 0), (ord(stem) * 40 % 256,) * 3)
             picture.save(root / folder / f"{stem}.{'png' if form == 'dota' else 'jpg'}")
             if form == "dota":
                 rows = [" ".join(map(str, [*corners(*box), NAMES[kind], 0])) for kind, *box in BOXES]

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import ExifTags, Image
 
 from box_sets import BOXES, HEIGHT, NAMES, WIDTH, corners, write_boxes
 from scanpaint import ScanpaintError
 from scanpaint.aerial.detector import CELL, Found, marked_crop
 from scanpaint.aerial.experiment import precision_of
+from scanpaint.aerial.images import read_picture
 from scanpaint.aerial.labels import Boxed, Layout, read_boxes
 from scanpaint.aerial.layouts import LayoutSampler, shapes_of
 from scanpaint.cli.main import run
@@ -150,3 +152,38 @@ def test_the_experiment_compares_equal_steps_and_refuses_a_leak(command, models)
         "doubled": (6, 2),
     }
     assert result["test_pictures"] == 1
+    shutil.copy("data/val2017/d.jpg", "doubled/train2017/a.jpg")
+    assert "a.jpg: it is a test picture" in command("aerial evaluate data --augmented doubled", True).err
+
+
+@pytest.mark.parametrize(
+    ("form", "change"),
+    [
+        ("yolo", lambda: Path("config.yaml").write_text("epochs: 3")),
+        ("yolo", lambda: Path("log.json").write_text("{}\n{}\n")),
+        ("yolo", lambda: Path("images/val").symlink_to(Path("images/val").rename("../elsewhere").absolute())),
+        ("lists", lambda: Path("ImageSets").mkdir() or Path("val.txt").rename("ImageSets/val.txt")),
+        ("lists", lambda: Path("train_val.txt").write_text("a\nb\nc\nd")),
+        ("dota", lambda: Path("val/labelTxt").rename("val/labelTxt-v1.5")),
+        ("coco", lambda: Path("annotations/image_info_test.json").write_text('{"images": [{}], "categories": []}')),
+    ],
+)
+def test_other_layouts_give_the_same_splits(tmp_path, monkeypatch, form, change):
+    monkeypatch.chdir(write_boxes(tmp_path / "data", form))
+    change()
+    found = {one.image.stem: (one.is_held_out, len(one.layout.classes)) for one in read_boxes(Path()).pictures}
+    assert found == {"a": (0, 2), "b": (0, 2), "c": (0, 2), "d": (1, 2)}
+
+
+def test_a_hold_out_that_names_no_file_is_refused(command, models):
+    line = f"aerial augment {models}/data --model {models}/boxes.safetensors -o out --hold-out a --hold-out"
+    assert "--hold-out says: z*" in command(f"{line} z*", fails=True).err
+    assert "with 1 generated" in command(f"{line} train2017/b*").err
+
+
+def test_a_photo_that_lies_on_its_side_is_read_upright(tmp_path):
+    path, tags = write_boxes(tmp_path, "yolo") / "images/train/a.jpg", Image.Exif()
+    upright, tags[ExifTags.Base.Orientation] = read_picture(path), 6
+    Image.fromarray(np.rot90(upright)).save(path, exif=tags, quality=98)
+    assert read_boxes(tmp_path).pictures[0].size == (WIDTH, HEIGHT)
+    assert abs(read_picture(path).astype(int) - upright).mean() < 3

@@ -131,3 +131,9 @@ def test_a_wide_roof_is_not_ground_where_the_ground_has_its_class():
     xyz[is_roof, 2] = 9
     cloud = scanpaint.Cloud.from_points(xyz, intensity, np.where(xyz[:, 2] < 0.2, 2, 1))
     np.testing.assert_allclose(cloud.height[is_roof[cloud.order]], 9, atol=0.2)
+
+
+def test_scattered_strays_change_neither_the_model_nor_the_pixels():
+    xyz = np.vstack([town(side=50, density=20)[0], np.random.default_rng(0).uniform(-300, 300, (400, 3))])
+    cloud = scanpaint.Cloud.from_points(xyz, np.ones(len(xyz)))
+    assert (cloud.spread.is_airborne, orthophoto.tiles_of(cloud)[0].pixel) == (True, 0.25)

@@ -10,7 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from scanpaint import ScanpaintError
 from scanpaint.aerial.codings import Classes, Metres
+from scanpaint.aerial.images import read_metres, read_picture
 from scanpaint.aerial.legend import find_legend
 from scanpaint.aerial.networks import Pix2Pix
 from scanpaint.evaluation import measures
@@ -50,6 +52,7 @@ def test_pix2pix_translates_both_ways(command, tiles, task):
     command(f"aerial translate data/{'masks' if task.endswith('rgb') else 'images'} --model m.safetensors -o out")
     with Image.open("out/b.png") as made:
         assert (made.size, json.loads(made.info["scanpaint"])["model"]) == ((90, 70), "m")
+    assert "exists already" in command("aerial translate data/images --model m.safetensors -o data/masks", True).err
     assert "flatters" in command("aerial evaluate data --model m.safetensors").err
     assert "use it with `scanpaint aerial`" in command("render --poses p --model m.safetensors -o o", fails=True).err
 
@@ -119,3 +122,14 @@ def test_the_measures_give_known_values():
     assert measures.colour_errors(greys.flip(0), greys) == pytest.approx((100, 50), abs=0.01)
     errors = measures.height_errors(np.array([1.0, 9]), np.array([0.0, 10]))
     assert errors == {"rmse": 1, "relative_rmse": 0.1, "ratio_to_constant": 0.2}
+
+
+def test_no_data_is_no_height_and_deep_pictures_are_refused(tmp_path):
+    place = {"transform": rasterio.Affine.scale(2, -2)}
+    with rasterio.open(tmp_path / "z.tif", "w", "GTiff", 3, 1, 1, dtype="float32", nodata=-99, **place) as file:
+        file.write(np.array([[[5, -99, 3e38]]], np.float32))
+    np.testing.assert_array_equal(read_metres(tmp_path / "z.tif"), [[5, np.nan, np.nan]])
+    with rasterio.open(tmp_path / "p.tif", "w", "GTiff", 3, 1, 3, dtype="uint16", photometric="rgb", **place) as file:
+        file.write(np.full((3, 1, 3), 2000, np.uint16))
+    with pytest.raises(ScanpaintError, match="more than 8 bits"):
+        read_picture(tmp_path / "p.tif")

@@ -12,8 +12,8 @@ from torch import Tensor
 
 from scanpaint.aerial.codings import picture_of, planes_of
 from scanpaint.aerial.conditions import box_planes, inside_of, object_planes, outlines_of
-from scanpaint.aerial.folders import read_picture
-from scanpaint.aerial.labels import Boxed, Layout, read_boxes
+from scanpaint.aerial.images import read_picture
+from scanpaint.aerial.labels import Boxed, Layout, Twin, read_boxes
 from scanpaint.aerial.layouts import LayoutSampler, shapes_of
 from scanpaint.aerial.tasks import Layer
 from scanpaint.aerial.translator import Translator
@@ -26,7 +26,8 @@ from scanpaint.raster.filters import box_blur
 MARK = "-generated"
 _ADDED = 6
 """Objects, in a real background."""
-_DONORS = 5
+_DONORS, _AROUND = 5, 12
+"""Objects to choose outlines from, and the pixels around one that its contrast depends on."""
 _MIRRORINGS = np.array([[0, 1, 2, 3], [1, 0, 3, 2], [3, 2, 1, 0], [2, 3, 0, 1]])
 
 
@@ -42,11 +43,9 @@ def augment(
     card, rng = translator.card, np.random.default_rng(seed)
     if not card.task.has_boxes:
         raise ScanpaintError(f"{card.name}: it is a model for {card.task}; give one for boxes-to-rgb or objects-to-rgb")
-    held_out = (*card.held_out, *held_out)
-    source = read_boxes(data, held_out)
-    used = {source.names[kind] for picture in source.for_training() for kind in picture.layout.classes}
-    if unknown := used - set(card.names):
-        raise ScanpaintError(f"{data}: the model {card.name} does not know the class {min(unknown)}")
+    source = read_boxes(data, (*card.held_out, *held_out)).checked(held_out)
+    pictures = source.for_training()
+    painter = _Painter(translator, source.numbers_among(card.names, card.name), pictures, rng)
     if target.resolve().is_relative_to(source.root.resolve()):
         raise ScanpaintError(f"{target}: give a folder outside the dataset")
     with atomic_folder(target) as copy:
@@ -54,27 +53,26 @@ def augment(
         shutil.copytree(source.root, copy, copy_function=shutil.copyfile, dirs_exist_ok=True)
         for folder in (copy, *(path for path in copy.rglob("*") if path.is_dir())):
             folder.chmod(folder.stat().st_mode | 0o700)  # the original may be read-only
-        boxes = read_boxes(copy, held_out)
-        pictures, twins = boxes.for_training(), []
-        painter = _Painter(translator, boxes.names, pictures, rng)
+        copied, twins = read_boxes(copy), []
+        copies = {picture.image.relative_to(copy): picture for picture in copied.pictures}
         for number, real in enumerate(pictures):
             progress("Generating pictures", number / len(pictures))
-            if (image := real.image.with_stem(real.image.stem + MARK)).exists():
+            own = copies[real.image.relative_to(source.root)]
+            if (image := own.image.with_stem(own.image.stem + MARK)).exists():
                 raise ScanpaintError(f"{data}: it has been augmented before, as {image.name} shows")
             picture, layout = painter.twin_of(real)
             write_picture(image, picture, translator.provenance)
-            twins.append((real, image, layout))
-        boxes.add(twins)
+            twins.append(Twin(own, image, layout, keeps_real=card.task.layer == Layer.OBJECTS))
+        copied.add(twins)
     return len(twins)
 
 
 class _Painter:
     def __init__(
-        self, translator: Translator, names: tuple[str, ...], pictures: Sequence[Boxed], rng: np.random.Generator
+        self, translator: Translator, in_model: np.ndarray, pictures: Sequence[Boxed], rng: np.random.Generator
     ) -> None:
         self._translator, self._rng, self._sampler = translator, rng, LayoutSampler(pictures, rng)
-        known = translator.card.names
-        self._in_model = np.array([known.index(name) if name in known else 0 for name in names])
+        self._in_model = in_model
         self._objects: dict[int, list[tuple[Path, np.ndarray]]] = defaultdict(list)
         for picture in pictures:
             for kind, corners in zip(*picture.layout, strict=True):
@@ -84,6 +82,7 @@ class _Painter:
         }
 
     def twin_of(self, real: Boxed) -> tuple[np.ndarray, Layout]:
+        """With its new boxes."""
         rng, seed = self._rng, int(self._rng.integers(1 << 31))
         if self._translator.card.task.layer == Layer.BOXES:
             layout = self._sampler.sample(real.layout.classes, real.size, Layout.of([]))
@@ -95,7 +94,7 @@ class _Painter:
         made = self._translator(object_planes(boxes, background, self._outlines(new, real.size)), seed)
         inside = inside_of(boxes)
         picture = background.lerp(made, inside * box_blur(inside, 1))
-        return picture_of(picture), Layout(*map(np.concatenate, zip(real.layout, new, strict=True)))
+        return picture_of(picture), new
 
     def _planes(self, layout: Layout, size: tuple[int, int]) -> Tensor:
         return box_planes(
@@ -108,11 +107,14 @@ class _Painter:
         for kind, corners, shape in zip(*layout, shapes_of(layout.corners)[:, :2], strict=True):
             nearest = np.square(self._shapes[kind] - shape).sum(1).argsort()[:_DONORS]
             path, donor = self._objects[kind][self._rng.choice(nearest)]
-            affine = np.linalg.lstsq(np.column_stack([corners, np.ones(4)]), donor[self._rng.choice(_MIRRORINGS)])[0]
-            outlines, mask = (
-                Image.fromarray(outlines_of(planes_of(read_picture(path)))[0].numpy()),
-                Image.new("1", size),
+            (left, top), (right, bottom) = (
+                (donor.min(0) - _AROUND).clip(0).astype(int),
+                donor.max(0).astype(int) + _AROUND,
             )
+            mirrored = donor[self._rng.choice(_MIRRORINGS)] - (left, top)
+            affine = np.linalg.lstsq(np.column_stack([corners, np.ones(4)]), mirrored)[0]
+            outlines = Image.fromarray(outlines_of(planes_of(read_picture(path)[top:bottom, left:right]))[0].numpy())
+            mask = Image.new("1", size)
             ImageDraw.Draw(mask).polygon(corners.ravel().tolist(), 1)
             warped = outlines.transform(size, Image.Transform.AFFINE, affine.T.ravel(), Image.Resampling.BICUBIC)
             canvas.paste(warped, mask=mask)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from scanpaint.aerial.folders import open_image, read_picture
+from scanpaint.aerial.images import read_indices, read_metres, read_picture
 from scanpaint.aerial.legend import UNLABELLED, Legend
 from scanpaint.aerial.tasks import Layer, Preset, TranslatorCard
 from scanpaint.errors import naming
@@ -15,8 +15,6 @@ from scanpaint.errors import naming
 _RAMP = np.array([(0, 0, 128), (0, 128, 255), (0, 200, 80), (255, 230, 0), (230, 40, 0), (255, 255, 255)])
 _STEPS = np.linspace(0, 1, 256)
 _ELEVATION_COLOURS = np.column_stack([np.interp(_STEPS, np.linspace(0, 1, len(_RAMP)), part) for part in _RAMP.T])
-_LEAST_ELEVATION = -500
-"""Metres. Anything lower stands for "no data"."""
 
 
 def planes_of(picture: np.ndarray) -> Tensor:
@@ -41,25 +39,22 @@ class Classes:
     legend: Legend
     as_colours: bool
 
-    @property
-    def planes(self) -> int:
-        return 3 if self.as_colours else len(self.legend.names)
-
     def is_known(self, labels: np.ndarray) -> np.ndarray:
         return labels != UNLABELLED
 
     def encode(self, labels: np.ndarray) -> Tensor:
         if self.as_colours:
             return planes_of(self.legend.palette.take(labels, 0, mode="clip") * self.is_known(labels)[..., None])
-        return torch.from_numpy(labels == np.arange(self.planes)[:, None, None]).float()
+        return torch.from_numpy(labels == np.arange(len(self.legend.names))[:, None, None]).float()
 
     def decode(self, planes: Tensor) -> np.ndarray:
         labels = _nearest_colour(planes, self.legend.palette) if self.as_colours else planes.argmax(0).numpy()
         return labels.astype(np.uint8)
 
     def read(self, path: Path) -> np.ndarray:
+        is_grey = all(len(set(colour)) == 1 for colours in self.legend.root.values() for colour in colours)
         with naming(path):
-            return self.legend.labels_of(read_picture(path))
+            return self.legend.labels_of(read_indices(path) if is_grey else read_picture(path))
 
     def picture(self, labels: np.ndarray) -> np.ndarray:
         return self.legend.palette[labels]
@@ -71,10 +66,6 @@ class Metres:
 
     top: float
     as_colours: bool
-
-    @property
-    def planes(self) -> int:
-        return 3 if self.as_colours else 1
 
     def is_known(self, metres: np.ndarray) -> np.ndarray:
         return np.isfinite(metres)
@@ -90,12 +81,7 @@ class Metres:
         return (shares.clip(0, 1) * self.top).astype(np.float32)
 
     def read(self, path: Path) -> np.ndarray:
-        with naming(path), open_image(path) as image:
-            if image.mode != "F":
-                raise ValueError("a height or elevation map is a TIFF with one band of 32-bit floats, in metres")
-            metres = np.array(image)
-        metres[~(metres > _LEAST_ELEVATION)] = np.nan
-        return above_lowest(metres) if self.as_colours else metres
+        return above_lowest(read_metres(path)) if self.as_colours else read_metres(path)
 
     def picture(self, metres: np.ndarray) -> np.ndarray:
         return picture_of(self.encode(metres))

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from scanpaint.aerial.codings import planes_of
 from scanpaint.aerial.crops import fitted
-from scanpaint.aerial.folders import read_picture
+from scanpaint.aerial.images import read_picture
 from scanpaint.aerial.labels import Boxed, Layout
 from scanpaint.aerial.lessons import Pair
 from scanpaint.aerial.networks import Pix2Pix

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from scanpaint.aerial.codings import planes_of
 from scanpaint.aerial.crops import fitted, other_camera, random_window
-from scanpaint.aerial.folders import read_picture
+from scanpaint.aerial.images import read_picture
 from scanpaint.aerial.labels import Boxed
 from scanpaint.aerial.networks import Pyramid
 from scanpaint.training.lesson import Lesson, Terms

@@ -1,5 +1,6 @@
 """The aerial paper's experiment: does a detector gain from generated pictures?"""
 
+import hashlib
 import io
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -12,10 +13,10 @@ from pydantic import BaseModel
 from scanpaint.aerial.augment import MARK
 from scanpaint.aerial.codings import planes_of
 from scanpaint.aerial.detector import Detector, Found, detector_course
-from scanpaint.aerial.folders import read_picture
+from scanpaint.aerial.images import read_picture
 from scanpaint.aerial.labels import Boxed, BoxSet, read_boxes
 from scanpaint.devices import choose_device
-from scanpaint.errors import ScanpaintError, needing_extra
+from scanpaint.errors import ScanpaintError, naming, needing_extra
 from scanpaint.progress import Progress, silent
 from scanpaint.training.learner import Learner
 from scanpaint.training.loop import Position, Schedule, steps_of
@@ -58,9 +59,9 @@ def run_experiment(
     with needing_extra("aerial"):
         import pycocotools  # noqa: F401 - missed now, not after the training
 
-    real = read_boxes(data, held_out)
-    tests = [picture for picture in real.pictures if picture.is_held_out]
-    if not any(len(picture.layout.classes) for picture in tests):
+    real = read_boxes(data, held_out).checked(held_out)
+    labelled = {picture.image.parent for picture in real.pictures if len(picture.layout.classes)}  # DOTA's test is not
+    if not (tests := [one for one in real.pictures if one.is_held_out and one.image.parent in labelled]):
         raise ScanpaintError(f"{data}: it has no val or test split with boxes. Name one with --hold-out")
     sets = {"real": real} | {str(path): _checked(read_boxes(path, held_out), real, tests) for path in augmented}
     arms: dict[str, Arm] = {}
@@ -82,11 +83,20 @@ def _checked(boxes: BoxSet, real: BoxSet, tests: Sequence[Boxed]) -> BoxSet:
     """Its classes are the real ones, and it neither trains on a test picture nor on the twin of one."""
     if boxes.names != real.names:
         raise ScanpaintError(f"{boxes.root}: its classes are not those of {real.root}")
-    kept = {picture.image.relative_to(real.root) for picture in tests}
-    for path in (picture.image.relative_to(boxes.root) for picture in boxes.pictures):
-        if path.stem.endswith(MARK) and path.with_stem(path.stem.removesuffix(MARK)) in kept:
-            raise ScanpaintError(f"{boxes.root / path}: it was made from a test picture. Augment with this --hold-out")
+    stems = {picture.image.relative_to(real.root).with_suffix("") for picture in tests}
+    contents = {_digest(picture.image) for picture in tests}
+    for picture in boxes.pictures:
+        path = picture.image.relative_to(boxes.root)
+        if path.stem.endswith(MARK) and path.with_name(path.stem.removesuffix(MARK)) in stems:
+            raise ScanpaintError(f"{picture.image}: it was made from a test picture. Augment with this --hold-out")
+        if not picture.is_held_out and _digest(picture.image) in contents:
+            raise ScanpaintError(f"{picture.image}: it is a test picture, and would be trained on")
     return boxes
+
+
+def _digest(path: Path) -> bytes:
+    with naming(path):
+        return hashlib.sha256(path.read_bytes()).digest()
 
 
 def _trained(pictures: Sequence[Boxed], classes: int, schedule: Schedule, step: str, progress: Progress) -> Detector:

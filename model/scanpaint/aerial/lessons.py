@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from scanpaint.aerial.networks import Mapper
+from scanpaint.aerial.networks import MapNetwork
 from scanpaint.training.critics import PatchCritic
 from scanpaint.training.lesson import Lesson, PublishedLesson, Terms, frozen
 from scanpaint.training.losses import weighted_mean
@@ -51,7 +51,7 @@ class MapLesson(Lesson):
         super().__init__()
         self._has_classes, self._show = has_classes, show
 
-    def forward(self, network: Mapper, batch: Pair) -> Terms:
+    def forward(self, network: MapNetwork, batch: Pair) -> Terms:
         made, (_, target, weight) = network(batch.source), batch
         if not self._has_classes:
             return {"error": (weighted_mean((made - target).square(), weight) + 1e-6).sqrt()}
@@ -63,11 +63,11 @@ class MapLesson(Lesson):
 
     def optimisers(self, network: nn.Module, precision: torch.dtype) -> list[torch.optim.Optimizer]:
         """The pretrained stages change slowly, and the first one not at all."""
-        assert isinstance(network, Mapper)
+        assert isinstance(network, MapNetwork)
         of_decoder = super().optimisers(network, precision)
         tuned = nn.ModuleList(list(network.backbone.children())[2:]).requires_grad_(True)
         return [*of_decoder, torch.optim.Adam(tuned.parameters(), _ENCODER_RATE, fused=True)]
 
-    def sheet(self, network: Mapper, batch: Pair) -> list[Tensor]:
+    def sheet(self, network: MapNetwork, batch: Pair) -> list[Tensor]:
         maps = batch.target, network(batch.source)
         return [batch.source.cpu(), *(torch.stack([self._show(planes) for planes in each.cpu()]) for each in maps)]

@@ -9,7 +9,8 @@ import torch
 from scipy import ndimage
 
 from scanpaint.aerial.codings import Coding, above_lowest, picture_of, planes_of
-from scanpaint.aerial.folders import files_in, in_folder_named, is_held_out, key_of, read_picture
+from scanpaint.aerial.folders import files_in, in_folder_named, is_held_out, key_of
+from scanpaint.aerial.images import read_picture
 from scanpaint.aerial.tasks import Layer
 from scanpaint.cloud.options import CloudOptions
 from scanpaint.cloud.read import cloud_files
@@ -36,11 +37,12 @@ class Mapped:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class MapFiles:
     """A picture's file and its map's; or a cloud, which has both."""
 
     path: Path
     map: Path | None
+    root: Path
     is_held_out: bool
 
     def read(self, layer: Layer, coding: Coding, pixel: float) -> Iterator[Mapped]:
@@ -51,20 +53,26 @@ class Sheet:
         if picture.shape[:2] != values.shape:
             (height, width), (rows, columns) = picture.shape[:2], values.shape
             raise ScanpaintError(f"{self.map}: it is {columns}×{rows}, but its picture is {width}×{height}")
-        yield Mapped(self.path.parent.name, picture, values)
+        place = key_of(self.path, self.root, _PICTURES)[len(self.root.parts) : -1]
+        yield Mapped(self.root.joinpath(*place).as_posix(), picture, values)
 
 
-def find_sheets(paths: Sequence[Path], layer: Layer, held_out: Sequence[str]) -> list[Sheet]:
-    sheets = []
+def find_maps(paths: Sequence[Path], layer: Layer, held_out: Sequence[str]) -> list[MapFiles]:
+    found = []
     for path in paths:
-        if layer == Layer.SEMANTIC or (path.is_dir() and files_in(path)):
-            sheets += _paired(path, _MAPS[layer], held_out)
+        has_pictures = path.is_dir() and any(
+            in_folder_named(file, path, _PICTURES) is not None for file in files_in(path)
+        )
+        if layer == Layer.SEMANTIC or has_pictures:
+            found += _paired(path, _MAPS[layer], held_out)
         else:
-            sheets += [Sheet(file, None, is_held_out(file, file.parent, held_out)) for file in cloud_files(path)]
-    return sheets
+            found += [
+                MapFiles(one, None, one.parent, is_held_out(one, one.parent, held_out)) for one in cloud_files(path)
+            ]
+    return found
 
 
-def _paired(root: Path, of_maps: tuple[str, ...], held_out: Sequence[str]) -> list[Sheet]:
+def _paired(root: Path, of_maps: tuple[str, ...], held_out: Sequence[str]) -> list[MapFiles]:
     files = files_in(root)
     pictures, maps = (
         {key_of(file, root, names): file for file in files if in_folder_named(file, root, names) is not None}
@@ -76,14 +84,14 @@ def _paired(root: Path, of_maps: tuple[str, ...], held_out: Sequence[str]) -> li
         raise ScanpaintError(f"{lone[0]}: there is no picture of this name in {_PICTURES[0]}")
     if lone := [path for key, path in pictures.items() if key not in maps]:
         raise ScanpaintError(f"{lone[0]}: there is no map of this name in {of_maps[0]}")
-    return [Sheet(path, maps[key], is_held_out(path, root, held_out)) for key, path in pictures.items()]
+    return [MapFiles(path, maps[key], root, is_held_out(path, root, held_out)) for key, path in pictures.items()]
 
 
 def _drawn(path: Path, layer: Layer, pixel: float) -> Iterator[Mapped]:
     """With north at the top. Gaps in crowns are closed, since a picture does not show them."""
     cloud = Scene((path,), CloudOptions()).read_coloured()
     assert cloud.rgb is not None
-    for tile in tiles_of(cloud, pixel):
+    for tile in tiles_of(cloud, pixel, start=cloud.bounds[0, :2]):
         if (tile.last - tile.first).min() < _LEAST_SIDE:
             continue
         overhead = Overhead(cloud, pixel, tile.first, tile.last + 1)

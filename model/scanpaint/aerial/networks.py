@@ -62,7 +62,7 @@ class Pyramid(nn.Module):
         return self.out(x).float()
 
 
-class Mapper(Pyramid):
+class MapNetwork(Pyramid):
     """From a picture to a map of the same size."""
 
     def __init__(self, outputs: int, zooms: Sequence[float] = (1,)) -> None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ import torch
 
 from scanpaint.aerial.codings import Classes, coding_of, picture_of, planes_of
 from scanpaint.aerial.conditions import box_planes, inside_of, object_planes, outlines_of
-from scanpaint.aerial.folders import read_picture
+from scanpaint.aerial.folders import check_patterns
+from scanpaint.aerial.images import read_picture
 from scanpaint.aerial.labels import Layout, read_boxes
-from scanpaint.aerial.maps import Mapped, find_sheets
+from scanpaint.aerial.maps import Mapped, find_maps
 from scanpaint.aerial.tasks import Layer
 from scanpaint.aerial.translator import Translator
 from scanpaint.cloud.options import CloudOptions
@@ -53,12 +55,17 @@ def _score_colours(data: Sequence[Path], generator: Generator, progress: Progres
 def _score_translator(
     data: Sequence[Path], translator: Translator, held_out: Sequence[str], notify: Notify, progress: Progress
 ) -> Scores:
-    card, held_out = translator.card, (*translator.card.held_out, *held_out)
+    card = translator.card
     if card.task.has_boxes:
         return _colour_scores(_from_boxes(data, translator, held_out, notify, progress))
     coding = coding_of(card)
-    sheets = _for_testing(find_sheets(data, card.task.layer, held_out), notify, progress)
-    mapped = (one for sheet in sheets for one in sheet.read(card.task.layer, coding, card.pixel))
+    found = find_maps(data, card.task.layer, (*card.held_out, *held_out))
+    check_patterns(held_out, ((files.path, files.root) for files in found))
+    read = (files.read(card.task.layer, coding, card.pixel) for files in _for_testing(found, notify, progress))
+    mapped: Iterator[Mapped] = (one for own in read for one in own if coding.is_known(one.values).any())
+    if (first := next(mapped, None)) is None:
+        raise ScanpaintError(f"{data[0]}: no pixel has a value to compare with")
+    mapped = chain([first], mapped)
 
     def compared(one: Mapped) -> tuple[np.ndarray, np.ndarray]:
         known = coding.is_known(one.values)
@@ -82,10 +89,10 @@ def _score_translator(
 
 
 def _for_testing(files: Sequence[Any], notify: Notify, progress: Progress) -> Iterator[Any]:
-    if not (kept := [file for file in files if file.is_held_out]):
+    if not (tests := [file for file in files if file.is_held_out]):
         notify("Nothing is held out, so all is scored. That flatters a model that was trained on it")
-    for number, file in enumerate(kept or files):
-        progress("Scoring", number / len(kept or files))
+    for number, file in enumerate(tests or files):
+        progress("Scoring", number / len(tests or files))
         yield file
 
 
@@ -94,10 +101,8 @@ def _from_boxes(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Within the boxes."""
     card = translator.card
-    for boxes in (read_boxes(path, held_out) for path in data):
-        if unknown := set(boxes.names) - set(card.names):
-            raise ScanpaintError(f"{boxes.root}: the model {card.name} does not know the class {min(unknown)}")
-        in_model = np.array([card.names.index(name) for name in boxes.names])
+    for boxes in (read_boxes(path, (*card.held_out, *held_out)).checked(held_out) for path in data):
+        in_model = boxes.numbers_among(card.names, card.name)
         for boxed in _for_testing(boxes.pictures, notify, progress):
             picture, (classes, corners) = read_picture(boxed.image), boxed.layout
             planes = box_planes(Layout(in_model[classes], corners), boxed.size, len(card.names))

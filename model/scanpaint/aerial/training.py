@@ -12,11 +12,12 @@ from pydantic import Field, model_validator
 from scanpaint.aerial.codings import Classes, Coding, coding_of, planes_of
 from scanpaint.aerial.conditions import box_pair
 from scanpaint.aerial.crops import fitted, other_camera, random_window
+from scanpaint.aerial.folders import check_patterns
 from scanpaint.aerial.labels import read_boxes
 from scanpaint.aerial.legend import find_legend
 from scanpaint.aerial.lessons import MapLesson, Pair, Pix2PixLesson
-from scanpaint.aerial.maps import Mapped, find_sheets
-from scanpaint.aerial.networks import Mapper
+from scanpaint.aerial.maps import Mapped, find_maps
+from scanpaint.aerial.networks import MapNetwork
 from scanpaint.aerial.tasks import Layer, Preset, Task, TranslatorCard
 from scanpaint.aerial.translator import network_for
 from scanpaint.errors import ScanpaintError
@@ -81,7 +82,7 @@ def _prepare(
         settings = {"zooms": (1, 2) if card.legend else (1,)}  # heights depend on the scale, and classes do not
     card = card.model_copy(update={"settings": {"outputs": outputs} | settings})
     lesson: Lesson
-    if isinstance(network := network_for(card), Mapper):
+    if isinstance(network := network_for(card), MapNetwork):
         network.backbone.pretrained()
         coding = coding_of(card)
         lesson = MapLesson(isinstance(coding, Classes), lambda planes: planes_of(coding.picture(coding.decode(planes))))
@@ -93,7 +94,7 @@ def _prepare(
 def _from_boxes(
     options: TranslatorOptions, card: TranslatorCard, notify: Notify, progress: Progress
 ) -> tuple[Draw, TranslatorCard]:
-    boxes = read_boxes(options.data[0], options.held_out)
+    boxes = read_boxes(options.data[0], options.held_out).checked(options.held_out)
     _check_split([picture.is_held_out for picture in boxes.pictures], options, notify)
     pictures = boxes.for_training()
 
@@ -107,18 +108,20 @@ def _from_maps(
     options: TranslatorOptions, card: TranslatorCard, notify: Notify, progress: Progress
 ) -> tuple[Draw, TranslatorCard]:
     layer, mapped = card.task.layer, list[Mapped]()
-    sheets = find_sheets(options.data, layer, options.held_out)
-    _check_split([sheet.is_held_out for sheet in sheets], options, notify)
+    found = find_maps(options.data, layer, options.held_out)
+    check_patterns(options.held_out, ((files.path, files.root) for files in found))
+    _check_split([files.is_held_out for files in found], options, notify)
     if layer == Layer.SEMANTIC:
         card = card.model_copy(update={"legend": find_legend(options.classes, options.data[0])})
-    coding, known = coding_of(card), list[int]()
-    for number, sheet in enumerate(sheets):
-        progress("Reading pictures", number / len(sheets))
-        for one in () if sheet.is_held_out else sheet.read(layer, coding, card.pixel):
+    coding, known, held = coding_of(card), list[int](), 0
+    for number, files in enumerate(found):
+        progress("Reading pictures", number / len(found))
+        for one in () if files.is_held_out else files.read(layer, coding, card.pixel):
             mapped.append(one)
             known.append(int(coding.is_known(one.values).sum()))
-        if sum(one.values.size for one in mapped) > MAX_HELD:
-            raise ScanpaintError(f"{sheet.path}: with it, the data are over the limit of {MAX_HELD / 1e9} gigapixels")
+            held += one.values.size
+        if held > MAX_HELD:
+            raise ScanpaintError(f"{files.path}: with it, the data are over the limit of {MAX_HELD / 1e9} gigapixels")
     if not sum(known):
         raise ScanpaintError(f"{options.data[0]}: no pixel has a value to learn from. Is --pixel too large?")
     if layer != Layer.SEMANTIC:
@@ -140,6 +143,4 @@ def _map_pair(mapped: Mapped, coding: Coding, card: TranslatorCard, rng: np.rand
 def _check_split(held_out: Sequence[bool], options: TranslatorOptions, notify: Notify) -> None:
     if all(held_out):
         raise ScanpaintError(f"{options.data[0]}: nothing is left to train on; all of it is held out")
-    if options.held_out and not any(held_out):
-        raise ScanpaintError(f"{options.data[0]}: no file is named as --hold-out says ({', '.join(options.held_out)})")
     notify(f"Training on {len(held_out) - sum(held_out):,} files; {sum(held_out):,} are held out")

@@ -10,11 +10,12 @@ import numpy as np
 from pyproj import CRS
 
 from scanpaint.aerial.codings import Metres, coding_of, picture_of, planes_of
-from scanpaint.aerial.folders import files_in, read_picture
+from scanpaint.aerial.folders import files_in
+from scanpaint.aerial.images import read_picture
 from scanpaint.aerial.translator import Translator
 from scanpaint.colourize.export.las import PROVENANCE
 from scanpaint.errors import ScanpaintError, naming, needing_extra
-from scanpaint.files import atomic_path, make_folder
+from scanpaint.files import atomic_folder
 from scanpaint.pictures import write_png
 from scanpaint.progress import Progress, silent
 from scanpaint.project.rendering import free_stem
@@ -23,9 +24,9 @@ from scanpaint.provenance import Provenance
 
 def translate(
     sources: Sequence[Path], folder: Path, translator: Translator, as_las: bool = False, progress: Progress = silent
-) -> list[Path]:
+) -> int:
     """Pictures and semantic maps become PNG. Heights and elevations become TIFF in metres, or LAS."""
-    card, written, taken = translator.card, [], set[str]()
+    card, taken = translator.card, set[str]()
     if card.task.has_boxes:
         raise ScanpaintError(f"{card.name}: it is a model for {card.task}; use it with `scanpaint aerial augment`")
     coding = coding_of(card)
@@ -34,24 +35,21 @@ def translate(
         raise ScanpaintError(f"{card.name}: it is a model for {card.task}, and only heights can be written as LAS")
     if not (paths := [path for source in sources for path in ([source] if source.is_file() else files_in(source))]):
         raise ScanpaintError(f"{sources[0]}: it holds no pictures")
-    if any(path.parent.resolve() == folder.resolve() for path in paths):
-        raise ScanpaintError(f"{folder}: the sources are in it, and could be overwritten; give another folder")
-    for number, path in enumerate(paths):
-        progress("Translating", number / len(paths))
-        suffix = ".png" if not makes_metres else ".las" if as_las else ".tif"
-        target = folder / (free_stem(path.stem, taken) + suffix)
-        source = coding.read(path) if card.task.makes_pictures else read_picture(path)
-        made = translator(coding.encode(source) if card.task.makes_pictures else planes_of(source))
-        make_folder(folder)
-        if not makes_metres:
-            picture = picture_of(made) if card.task.makes_pictures else coding.picture(coding.decode(made))
-            write_png(target, picture, translator.provenance)
-        elif as_las:
-            _write_las(target, coding.decode(made), source, _place_of(path, card.pixel), translator.provenance)
-        else:
-            _write_tiff(target, coding.decode(made), _place_of(path, card.pixel), translator.provenance)
-        written.append(target)
-    return written
+    with atomic_folder(folder) as scratch:  # a new one, so that no measured map is replaced
+        for number, path in enumerate(paths):
+            progress("Translating", number / len(paths))
+            suffix = ".png" if not makes_metres else ".las" if as_las else ".tif"
+            target = scratch / (free_stem(path.stem, taken) + suffix)
+            source = coding.read(path) if card.task.makes_pictures else read_picture(path)
+            made = translator(coding.encode(source) if card.task.makes_pictures else planes_of(source))
+            if not makes_metres:
+                picture = picture_of(made) if card.task.makes_pictures else coding.picture(coding.decode(made))
+                write_png(target, picture, translator.provenance)
+            elif as_las:
+                _write_las(target, coding.decode(made), source, _place_of(path, card.pixel), translator.provenance)
+            else:
+                _write_tiff(target, coding.decode(made), _place_of(path, card.pixel), translator.provenance)
+    return len(paths)
 
 
 def _place_of(picture: Path, pixel: float) -> dict[str, Any]:
@@ -69,9 +67,8 @@ def _write_tiff(target: Path, metres: np.ndarray, place: dict[str, Any], provena
 
     layout = {"count": 1, "dtype": "float32", "compress": "deflate"}
     with (
-        atomic_path(target) as scratch,
         warnings.catch_warnings(action="ignore"),
-        rasterio.open(scratch, "w", "GTiff", *metres.shape[::-1], **layout, **place) as file,
+        rasterio.open(target, "w", "GTiff", *metres.shape[::-1], **layout, **place) as file,
     ):
         file.update_tags(**provenance.tiff_tags)
         file.write(metres, 1)
@@ -99,5 +96,4 @@ def _write_las(
     las.x, las.y, las.z = x, y, metres.ravel() / metres_in_unit
     las.red, las.green, las.blue = picture.reshape(-1, 3).T.astype(np.uint16) * 257
     las.synthetic[:] = las.return_number[:] = las.number_of_returns[:] = 1
-    with atomic_path(target) as scratch:
-        las.write(scratch)
+    las.write(target)

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from scanpaint.aerial.networks import Mapper, Pix2Pix
+from scanpaint.aerial.networks import MapNetwork, Pix2Pix
 from scanpaint.aerial.tasks import Preset, TranslatorCard
 from scanpaint.devices import choose_device
 from scanpaint.errors import ScanpaintError
@@ -17,8 +17,8 @@ from scanpaint.provenance import Provenance
 _TILE, _MARGIN = 768, 128
 
 
-def network_for(card: TranslatorCard) -> Pix2Pix | Mapper:
-    return (Pix2Pix if card.preset == Preset.PIX2PIX else Mapper)(**card.settings)
+def network_for(card: TranslatorCard) -> Pix2Pix | MapNetwork:
+    return (Pix2Pix if card.preset == Preset.PIX2PIX else MapNetwork)(**card.settings)
 
 
 class Translator:

@@ -14,7 +14,7 @@ from scanpaint.errors import ScanpaintError, naming
 
 aerial = typer.Typer(rich_markup_mode=None, help="Translate between aerial pictures, maps and boxes.")
 
-Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")]
+Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="A new folder.")]
 Trained = Annotated[Path, Option(metavar="FILE", help="A model that `aerial train` made.")]
 HoldOut = Annotated[
     list[str] | None,
@@ -66,8 +66,8 @@ def translate(
     from scanpaint.aerial.translator import Translator
 
     with progress_bar() as progress:
-        paths = translating.translate(sources, output, Translator(model, device), las, progress)
-    notify(f"Wrote {len(paths):,} file{'s' * (len(paths) != 1)} to {output}")
+        count = translating.translate(sources, output, Translator(model, device), las, progress)
+    notify(f"Wrote {count:,} file{'s' * (count != 1)} to {output}")
 
 
 @aerial.command()

@@ -11,6 +11,8 @@ _LEAST_AREA = 1500
 """Square metres. A smaller scene says too little about its scanner."""
 _LEAST_EVENNESS = 0.6
 """Airborne and drone scans come to 0.75 or more, and scans from a street to 0.4 or less."""
+_FEW, _ASTRAY = 4, 0.02
+"""Squares with fewer points are left out, if together they have less than this share."""
 
 
 class Spread(NamedTuple):
@@ -31,8 +33,10 @@ def spread_of(points: np.ndarray) -> Spread:
     """Of (N, 3) spatially sorted points."""
     starts, _ = square_runs(points.T)
     counts, side = np.diff(starts), SQUARE
-    places, weights = gathered(points, starts[:-1]).astype(np.float64), counts
-    while np.median(counts) < 4 and len(counts) > 20:  # too sparse to count in squares of this size
+    if counts[counts < _FEW].sum() < _ASTRAY * len(points):
+        starts, counts = starts[:-1][counts >= _FEW], counts[counts >= _FEW]
+    places, weights = gathered(points, starts[: len(counts)]).astype(np.float64), counts
+    while np.median(counts) < _FEW and len(counts) > 20:  # too sparse to count in squares of this size
         side *= 2
         _, square = np.unique(np.floor(places[:, :2] / side) @ [1, 1j], return_inverse=True)
         counts = np.bincount(square, weights)

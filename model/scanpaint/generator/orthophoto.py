@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.blocks import BLOCK
@@ -25,17 +26,18 @@ class Tile(NamedTuple):
     """Those of the cloud that have a point in it."""
 
 
-def tiles_of(cloud: Cloud, pixel: float | None = None) -> list[Tile]:
-    """Only where there are points, so that a stray one far away costs little."""
+def tiles_of(cloud: Cloud, pixel: float | None = None, start: ArrayLike = (0, 0)) -> list[Tile]:
+    """Only where there are points, so that a stray one far away costs little. One has its corner at `start`."""
     pixel = pixel or pixel_for(cloud)
+    corner = np.floor(np.divide(start, np.float32(pixel))).astype(int)
     corners = np.floor(cloud.block_bounds[..., :2] / np.float32(pixel)).astype(int)
-    is_split = (corners[:, 0] // TILE != corners[:, 1] // TILE).any(axis=1)
+    is_split = np.diff((corners - corner) // TILE, axis=1).any(axis=(1, 2))
     found = [(np.flatnonzero(~is_split), corners[~is_split])]
     for blocks in turns(np.flatnonzero(is_split), BLOCK):  # each of their points counts for itself
         points = points_of(cloud, blocks)
         found.append((points // BLOCK, pixels_of(cloud, points, pixel).T[:, None].repeat(2, axis=1)))
     blocks, corners = (np.concatenate(part) for part in zip(*found, strict=True))
-    _, tile = np.unique(corners[:, 0] // TILE @ [1j, 1], return_inverse=True)
+    _, tile = np.unique((corners[:, 0] - corner) // TILE @ [1j, 1], return_inverse=True)
     members = np.split(tile.argsort(), np.bincount(tile).cumsum()[:-1])
     return [Tile(pixel, corners[own, 0].min(0), corners[own, 1].max(0), np.unique(blocks[own])) for own in members]
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scanpaint.aerial.folders import open_image
-from scanpaint.errors import ScanpaintError, naming
+from scanpaint.aerial.folders import check_patterns
+from scanpaint.errors import ScanpaintError
 
 _OVERHANG = 0.1
 """Of an upright box's side. Labelling tools let a box reach a little past the picture."""
@@ -28,9 +28,6 @@ class Layout(NamedTuple):
         """(N, 4): left, top, right and bottom."""
         return np.hstack([self.corners.min(1), self.corners.max(1)])
 
-    def only(self, chosen: np.ndarray) -> "Layout":
-        return Layout(self.classes[chosen], self.corners[chosen])
-
 
 @dataclass(frozen=True, eq=False)
 class Boxed:
@@ -43,8 +40,14 @@ class Boxed:
     is_held_out: bool
 
 
-Twin = tuple[Boxed, Path, Layout]
-"""A training picture, and the file and layout of a new picture of the same size beside it."""
+class Twin(NamedTuple):
+    """A new picture beside a real one, and of its size."""
+
+    real: Boxed
+    image: Path
+    new: Layout
+    keeps_real: bool
+    """Whether it also shows the real one's boxes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +64,16 @@ class BoxSet:
             raise ScanpaintError(f"{self.root}: no picture outside the test split has a box")
         return found
 
+    def checked(self, held_out: Sequence[str]) -> "BoxSet":
+        check_patterns(held_out, ((picture.image, self.root) for picture in self.pictures))
+        return self
 
-def size_of(image: Path) -> tuple[int, int]:
-    with naming(image), open_image(image) as opened:
-        return opened.size
+    def numbers_among(self, known: tuple[str, ...], model: str) -> np.ndarray:
+        """For each of its classes, the one of that name in a model."""
+        used = {self.names[kind] for picture in self.pictures for kind in picture.layout.classes}
+        if unknown := used - set(known):
+            raise ScanpaintError(f"{self.root}: the model {model} does not know the class {min(unknown)}")
+        return np.array([known.index(name) if name in used else 0 for name in self.names])
 
 
 def upright(left: float, top: float, width: float, height: float) -> np.ndarray:

@@ -1,23 +1,31 @@
 """COCO: JSON files that list pictures, classes and boxes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
-import numpy as np
 from pydantic import BaseModel
 
 from scanpaint.aerial.folders import files_in, is_held_out, is_test_split
-from scanpaint.aerial.labels.boxes import Boxed, BoxSet, Layout, Twin, size_of, upright, within
+from scanpaint.aerial.images import size_of
+from scanpaint.aerial.labels.boxes import Boxed, BoxSet, Layout, Twin, upright, within
 from scanpaint.errors import ScanpaintError, naming
 from scanpaint.files import read_json, write_json
+
+ByEnd = dict[tuple[str, ...], list[Path]]
+"""Pictures by the last parts of their paths, in lower case."""
 
 
 class _Image(BaseModel):
     id: int | str
     file_name: str
+    width: int | None = None
+    height: int | None = None
 
 
 class _Category(BaseModel):
@@ -29,75 +37,112 @@ class _Annotation(BaseModel):
     image_id: int | str
     category_id: int
     bbox: tuple[float, float, float, float]
+    iscrowd: bool = False
 
 
 class _File(BaseModel):
     images: list[_Image]
     categories: list[_Category]
-    annotations: list[_Annotation] = []
+    annotations: list[_Annotation]
 
 
 def is_coco(path: Path) -> bool:
-    return isinstance(content := read_json(path), dict) and {"images", "categories"} <= set(content)
+    """With boxes. A damaged file counts if it speaks of annotations, so that reading it says what is wrong."""
+    with suppress(ScanpaintError):
+        content = read_json(path)
+        return isinstance(content, dict) and "categories" in content and bool(content.get("annotations"))
+    with naming(path):
+        return b'"annotations"' in path.read_bytes() or b'"file_name"' in path.read_bytes()
 
 
 def read_coco(root: Path, paths: Sequence[Path], held_out: Sequence[str]) -> BoxSet:
-    """A picture that any val or test file lists is held out."""
-    files, by_name, pictures = {}, defaultdict(list), dict[Path, Boxed]()
+    """Of several files that list a picture, the one with most boxes counts. Any val or test file holds it out."""
+    files, by_end, listings = {}, defaultdict(list), defaultdict(list)
     for path in paths:
         with naming(path):
             files[path] = _File.model_validate(read_json(path))
     for image in files_in(root):
-        by_name[image.name.lower()].append(image)
+        parts = tuple(part.lower() for part in image.relative_to(root).parts)
+        for first in range(len(parts)):
+            by_end[parts[first:]].append(image)
     names = tuple(dict.fromkeys(category.name for file in files.values() for category in file.categories))
     for path, file in files.items():
-        classes = {category.id: names.index(category.name) for category in file.categories}
-        images = {image.id: _locate(image.file_name, path, by_name) for image in file.images}
-        sizes, boxes = {key: size_of(image) for key, image in images.items()}, defaultdict(list)
-        for number, box in enumerate(file.annotations):
-            with naming(f"{path}: annotation {number + 1}"):
-                if box.image_id not in images:
-                    raise ValueError(f"no image has the id {box.image_id}")
-                if box.category_id not in classes:
-                    raise ValueError(f"no category has the id {box.category_id}")
+        is_test = is_test_split(path.stem) or is_held_out(path, root, ())
+        for image, size, layout in _pictures_in(path, file, names, by_end):
+            listings[image].append(Boxed(image, size, layout, path, is_test or is_held_out(image, root, held_out)))
+    pictures = [
+        replace(max(own, key=lambda one: len(one.layout.classes)), is_held_out=any(one.is_held_out for one in own))
+        for own in listings.values()
+    ]
+    return BoxSet(root, names, pictures, partial(_add, names, by_end, listings))
+
+
+def _pictures_in(
+    path: Path, file: _File, names: tuple[str, ...], by_end: ByEnd
+) -> Iterator[tuple[Path, tuple[int, int], Layout]]:
+    """Crowds are no objects, and are left out."""
+    classes = {category.id: names.index(category.name) for category in file.categories}
+    images = {image.id: _locate(image.file_name, path, by_end) for image in file.images}
+    sizes, boxes = {key: size_of(image) for key, image in images.items()}, defaultdict(list)
+    for image in file.images:
+        if image.width and (image.width, image.height) != (size := sizes[image.id]):
+            stated = f"{image.width}×{image.height}"
+            raise ScanpaintError(f"{images[image.id]}: it is {size[0]}×{size[1]}, but {path.name} says {stated}")
+    for number, box in enumerate(file.annotations, 1):
+        with naming(f"{path}: annotation {number}"):
+            if box.image_id not in images:
+                raise ValueError(f"no image has the id {box.image_id}")
+            if box.category_id not in classes:
+                raise ValueError(f"no category has the id {box.category_id}")
+            if not box.iscrowd:
                 boxes[box.image_id].append((classes[box.category_id], within(upright(*box.bbox), sizes[box.image_id])))
-        is_test = is_test_split(path.relative_to(root).as_posix())
-        for key, image in images.items():
-            if is_test or image not in pictures:
-                is_kept = is_test or is_held_out(image, root, held_out)
-                pictures[image] = Boxed(image, sizes[key], Layout.of(boxes[key]), path, is_kept)
-    return BoxSet(root, names, list(pictures.values()), partial(_add, names, by_name))
+    return ((image, sizes[key], Layout.of(boxes[key])) for key, image in images.items())
 
 
-def _locate(name: str, listed_in: Path, by_name: dict[str, list[Path]]) -> Path:
+def _locate(name: str, listed_in: Path, by_end: ByEnd) -> Path:
     """COCO does not say which folder its names count from. Of several, the one most like the file's path is meant."""
-    parts = [part.lower() for part in PureWindowsPath(name).parts] or [""]
+    parts = tuple(part.lower() for part in PureWindowsPath(name).parts)
+    found = next((by_end[parts[first:]] for first in range(len(parts)) if parts[first:] in by_end), [])
     wanted = {*parts, *(part.lower() for part in listed_in.parts), *listed_in.stem.lower().split("_")}
-    found = by_name.get(parts[-1], [])
     misfits = [len({part.lower() for part in path.parts} - wanted) for path in found]
     if not found or misfits.count(min(misfits)) > 1:
         raise ScanpaintError(f"{listed_in}: its picture {name} is {'in several folders' if found else 'missing'}")
-    return found[int(np.argmin(misfits))]
+    return found[misfits.index(min(misfits))]
 
 
-def _add(names: tuple[str, ...], by_name: dict[str, list[Path]], twins: Sequence[Twin]) -> None:
-    for path in dict.fromkeys(real.labels for real, _, _ in twins):
-        content = read_json(path)
-        images, annotations = content["images"], content.setdefault("annotations", [])
-        listed = {_locate(image["file_name"], path, by_name): image["file_name"] for image in images}
+def _add(names: tuple[str, ...], by_end: ByEnd, listings: dict[Path, list[Boxed]], twins: Sequence[Twin]) -> None:
+    """To each file that has all the boxes of the real picture."""
+    by_file = defaultdict(list)
+    for twin in twins:
+        for listing in listings[twin.real.image]:
+            if len(listing.layout.classes) == len(twin.real.layout.classes):
+                by_file[listing.labels].append(twin)
+    for path, own in by_file.items():
+        content, real_boxes = read_json(path), defaultdict(list)
+        images, annotations = content["images"], content["annotations"]
+        entries = {_locate(image["file_name"], path, by_end): image for image in images}
         ids = {category["name"]: category["id"] for category in content["categories"]}
-        image_ids, box_ids = (
-            count(max((entry["id"] for entry in entries if isinstance(entry.get("id"), int)), default=0) + 1)
-            for entries in (images, annotations)
-        )
-        for real, image, layout in (twin for twin in twins if twin[0].labels == path):
-            name, (width, height) = listed[real.image][: -len(real.image.name)] + image.name, real.size
-            images.append({"id": (key := next(image_ids)), "file_name": name, "width": width, "height": height})
-            for kind, (left, top, right, bottom) in zip(layout.classes, layout.bounds.round(2).tolist(), strict=True):
-                box = [left, top, round(right - left, 2), round(bottom - top, 2)]
-                shape = {"bbox": box, "area": round(box[2] * box[3], 2), "iscrowd": 0, "segmentation": []}
-                with naming(path):
-                    if names[kind] not in ids:
-                        raise ValueError(f"it lacks the category {names[kind]}, which another file has")
-                annotations.append({"id": next(box_ids), "image_id": key, "category_id": ids[names[kind]], **shape})
+        image_ids, box_ids = _new_ids(images), _new_ids(annotations)
+        for box in annotations:
+            real_boxes[box["image_id"]].append(box)
+        for real, image, new, keeps_real in own:
+            entry, key, (width, height) = entries[real.image], next(image_ids), real.size
+            name = entry["file_name"][: -len(real.image.name)] + image.name
+            images.append({"id": key, "file_name": name, "width": width, "height": height})
+            if missing := {names[kind] for kind in new.classes} - set(ids):
+                raise ScanpaintError(f"{path}: it lacks the category {min(missing)}, which another file has")
+            boxes = [_annotation(ids[names[kind]], *box) for kind, box in zip(new.classes, new.bounds, strict=True)]
+            boxes = real_boxes[entry["id"]] * keeps_real + boxes
+            annotations += [box | {"id": next(box_ids), "image_id": key} for box in boxes]
         write_json(path, content)
+
+
+def _annotation(category: int, left: float, top: float, right: float, bottom: float) -> dict[str, Any]:
+    box = [round(float(value), 2) for value in (left, top, right - left, bottom - top)]
+    return {"category_id": category, "bbox": box, "area": round(box[2] * box[3], 2), "iscrowd": 0, "segmentation": []}
+
+
+def _new_ids(entries: list[dict[str, Any]]) -> Iterator[int | str]:
+    ids = [entry.get("id") for entry in entries]
+    numbers = count(max((int(str(key)) for key in ids if str(key).isdecimal()), default=0) + 1)
+    return map(str, numbers) if isinstance(ids[0], str) else numbers

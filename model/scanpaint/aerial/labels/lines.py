@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from scanpaint.aerial.folders import files_in, in_folder_named, is_held_out, key_of
-from scanpaint.aerial.labels.boxes import Boxed, BoxSet, Layout, Twin, size_of, upright, within
-from scanpaint.aerial.labels.manifest import Manifest, lines_of, write_lines
+from scanpaint.aerial.images import size_of
+from scanpaint.aerial.labels.boxes import Boxed, BoxSet, Layout, Twin, upright, within
+from scanpaint.aerial.labels.manifest import FOLDERS, MOST_CLASSES, Manifest, lines_of, write_lines
 from scanpaint.errors import ScanpaintError, naming
 
-FOLDERS = ("images", "labels", "labeltxt")
 _DOTA_HEADER = ("imagesource", "gsd")
-_MOST_CLASSES = 10_000
 Spell = Callable[[int, np.ndarray, tuple[int, int]], str]
 
 
@@ -24,7 +23,7 @@ def read_lines(root: Path, held_out: Sequence[str]) -> BoxSet:
     for path in files_in(root, [".txt"]):
         if (key := key_of(path, root, FOLDERS)) in images:
             files[images[key]] = path
-        elif in_folder_named(path, root, FOLDERS[1:]) is not None and path.name.lower() != "classes.txt":
+        elif in_folder_named(path, root, FOLDERS[1:]) is not None and not _is_an_aside(path):
             raise ScanpaintError(f"{path}: there is no picture of this name for these labels")
     rows = {image: list(_rows(path)) for image, path in files.items()}
     first = next((words for own in rows.values() for _, words in own), None)
@@ -38,10 +37,15 @@ def read_lines(root: Path, held_out: Sequence[str]) -> BoxSet:
             with naming(f"{files[image]}, line {number}"):
                 name, corners = (_dota if is_dota else _yolo)(words, size)
                 boxes.append((_class_of(name, names, manifest), corners))
-        is_kept = is_held_out(image, root, held_out) or manifest.holds_out(image)
-        pictures.append(Boxed(image, size, Layout.of(boxes), files.get(image, image), is_kept))
-    spell = partial(_as_dota, names) if is_dota else partial(_as_yolo, len(first) == 9)
+        is_test = is_held_out(image, root, held_out) or manifest.holds_out(image)
+        pictures.append(Boxed(image, size, Layout.of(boxes), files.get(image, image), is_test))
+    spell = partial(_as_dota, names) if is_dota else partial(_as_yolo, len(first) > 5)
     return BoxSet(root, tuple(names), pictures, partial(_add, spell, manifest))
+
+
+def _is_an_aside(path: Path) -> bool:
+    """Ultralytics keeps the labels that it converted in a folder such as train_original."""
+    return path.name.lower() == "classes.txt" or path.parent.name.endswith("_original")
 
 
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
@@ -64,13 +68,16 @@ def _dota(words: list[str], size: tuple[int, int]) -> tuple[str, np.ndarray]:
 
 
 def _yolo(words: list[str], size: tuple[int, int]) -> tuple[int, np.ndarray]:
-    if len(words) not in (5, 9):
-        raise ValueError("a YOLO box is a class, and its middle and size or its four corners, from 0 to 1")
+    if len(words) < 5 or len(words) % 2 == 0:
+        raise ValueError("a YOLO box is a class, and its middle and size or its corners, from 0 to 1")
     kind, *shares = _numbers(words)
-    if not (kind.is_integer() and 0 <= kind < _MOST_CLASSES):
+    if not (kind.is_integer() and 0 <= kind < MOST_CLASSES):
         raise ValueError(f"{words[0]} is not the number of a class")
     pixels = np.reshape(shares, (-1, 2)) * size
-    corners = pixels if len(pixels) == 4 else upright(*pixels[0] - pixels[1] / 2, *pixels[1])
+    if len(pixels) == 2:
+        corners = upright(*pixels[0] - pixels[1] / 2, *pixels[1])
+    else:
+        corners = pixels if len(pixels) == 4 else upright(*pixels.min(0), *np.ptp(pixels, axis=0))
     return int(kind), within(corners, size, is_oriented=len(pixels) == 4)
 
 
@@ -95,9 +102,9 @@ def _as_yolo(is_oriented: bool, kind: int, corners: np.ndarray, size: tuple[int,
 
 
 def _add(spell: Spell, manifest: Manifest, twins: Sequence[Twin]) -> None:
-    for real, image, layout in twins:
-        header = [line for line in lines_of(real.labels) if line.lower().startswith(_DOTA_HEADER)]
-        header = ["imagesource:scanpaint" if line.lower().startswith("imagesource") else line for line in header]
-        lines = [*header, *(spell(kind, corners, real.size) for kind, corners in zip(*layout, strict=True))]
+    for real, image, new, keeps_real in twins:
+        old = [line for line in lines_of(real.labels) if (line and keeps_real) or line.lower().startswith(_DOTA_HEADER)]
+        old = ["imagesource:scanpaint" if line.lower().startswith("imagesource") else line for line in old]
+        lines = [*old, *(spell(kind, corners, real.size) for kind, corners in zip(*new, strict=True))]
         write_lines(real.labels.with_stem(image.stem), lines)
-    manifest.add({real.image: image for real, image, _ in twins})
+    manifest.add({twin.real.image: twin.image for twin in twins})
