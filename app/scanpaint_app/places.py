@@ -5,25 +5,32 @@ from pathlib import Path
 from platformdirs import PlatformDirs
 from PySide6.QtCore import QSettings
 
+from scanpaint.errors import naming
+
 _FOLDERS = PlatformDirs("scanpaint", appauthor=False, ensure_exists=True)
 
 
+def _own(kind: str) -> Path:
+    with naming(f"scanpaint's {kind} folder"):
+        return getattr(_FOLDERS, f"user_{kind}_path")
+
+
 def settings() -> QSettings:
-    return QSettings(str(_FOLDERS.user_config_path / "window.ini"), QSettings.Format.IniFormat)
+    return QSettings(str(_own("config") / "window.ini"), QSettings.Format.IniFormat)
 
 
 def log_file() -> Path:
-    return _FOLDERS.user_log_path / "scanpaint.log"
+    return _own("log") / "scanpaint.log"
 
 
 def autosave_folder() -> Path:
-    return _FOLDERS.user_data_path / "autosave"
+    return _own("data") / "autosave"
 
 
 def scratch_folder() -> Path:
-    return _FOLDERS.user_cache_path
+    return _own("cache")
 
 
 def demo_folder() -> Path:
     """Not in the cache: a project may have been saved on the demo street."""
-    return _FOLDERS.user_data_path / "demo"
+    return _own("data") / "demo"

@@ -10,7 +10,7 @@ import scanpaint
 from scanpaint.colourize import colourize_cloud
 from scanpaint.generator import orthophoto
 from survey_files import UTM, write_las
-from town import ROAD_Y, ROOF, town, write_town
+from town import ROAD_Y, ROOF, TREE, town, write_town
 
 LINE = scanpaint.Edit(shape="line", parts=[[np.add(UTM[:2], (x, ROAD_Y)) for x in (10, 70)]], on="ground")
 
@@ -49,16 +49,18 @@ def test_months_and_paint_work_from_above(command, tmp_path):
     assert abs(painted - july)[aside].mean() < 1
 
 
-def test_a_road_does_not_take_the_colour_of_a_crown_above_it():
+def test_the_ground_beneath_a_crown_does_not_take_its_colour():
     xyz, intensity, _, part = town()
-    is_crown = part == "crown"
-    canopy = xyz[is_crown].repeat(3, axis=0) + np.random.default_rng(0).normal(
-        (0, ROAD_Y - 55, 0), 0.3, (3 * is_crown.sum(), 3)
+    cloud, generator = (
+        scanpaint.Cloud.from_points(xyz, intensity, (part == "crown") * 5),
+        scanpaint.load_generator("aerial"),
     )
-    cloud = scanpaint.Cloud.from_points(np.vstack([xyz, canopy]), np.append(intensity, [35] * len(canopy)))
-    colours = colourize_cloud(cloud, [], scanpaint.load_generator("aerial"), 7).rgb[np.argsort(cloud.order)]
-    beneath = np.hypot(xyz[:, 0] - 60, xyz[:, 1] - ROAD_Y) < 3
-    assert greenness(colours[: len(xyz)][beneath]) < greenness(colours[len(xyz) :]) / 3
+    before, after = (
+        colourize_cloud(cloud, [], generator, 7, edits).rgb[np.argsort(cloud.order)].astype(int)
+        for edits in ([], [scanpaint.Edit(classes=[5])])
+    )
+    assert abs(after - before)[part == "crown"].mean() > 8
+    assert not (after - before)[(part == "under") & (np.hypot(*(xyz[:, :2] - TREE).T) < 6)].any()
 
 
 def test_tiles_leave_no_seams(monkeypatch):

@@ -72,7 +72,7 @@ class LiveNetwork(nn.Module):
         self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(widths))
         self.up = nn.ModuleList(_convolution(width, width) for width in widths[:-1])
         # Depth is added where pixels are few, and so costs little.
-        self.refine = nn.ModuleList([nn.Identity(), nn.Identity(), _Residual(widths[2], 48), _Residual(widths[3], 96)])
+        self.refine = nn.ModuleList([nn.Identity(), nn.Identity(), *map(_Residual, widths[2:-1], (48, 96))])
         self.mix = nn.Conv2d(widths[1], widths[1], 1)
         self.fine = nn.Conv2d(widths[0], widths[0], 1)
         self.out = nn.Conv2d(widths[0], 3 * 4 + 2, 3, padding=1)

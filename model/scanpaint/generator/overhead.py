@@ -19,10 +19,12 @@ from scanpaint.raster import Raster
 from scanpaint.raster.filters import box_blur, cover_within
 from scanpaint.raster.plan import GROUND_CEILING, Plan
 
-CONTEXT = 3 * STRIDE
+CONTEXT = 2 * STRIDE
 """Pixels that the network gets to see around those that are wanted."""
 FINEST, COARSEST = 0.25, 2.0
 """Metres. The network knows pixels of these sizes."""
+PLANES = ("scale", "seen", "cover", "wide_cover", "relief", "shade", "height", "roughness", "gaps", "up", "sunward")
+"""As many as a street view has, with the same names in the same places."""
 _SUN_SLOPE = 1.7  # it stands in the south, 60° high
 _THINNEST_LINE = 1.5  # pixels
 _BACKDROP = 48
@@ -65,7 +67,7 @@ class Overhead(Subject):
 
     @cached_property
     def geometry(self) -> Tensor:
-        """As many planes as a street view has, with `wide_cover` and `height` in the same places."""
+        """PLANES, in their order."""
         z, height = self.image(self.samples.position[2]), self.image(self.samples.height)
         scale = min(self.pixel, COARSEST)
         north, east = torch.gradient(box_blur(z, 1), spacing=self.pixel)

@@ -11,7 +11,8 @@ from scanpaint.training.options import Preset, TrainingOptions
 from scanpaint.training.survey import Frame, Survey
 
 UNSTATED = "That of the training data"
-AERIAL_WIDTHS = (32, 32, 48, 64, 64)
+AERIAL_WIDTHS = (32, 40, 64)
+"""So few levels see no farther than a tile's margin, which leaves no seams, and cannot learn a place by heart."""
 
 
 def first_model(target: Path, options: TrainingOptions, survey: Survey) -> tuple[Network, ModelCard]:

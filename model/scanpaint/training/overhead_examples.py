@@ -12,7 +12,7 @@ from torch import Tensor
 
 from scanpaint.cloud import Cloud
 from scanpaint.generator.inputs import grain_from
-from scanpaint.generator.overhead import FINEST, Overhead, pixel_for
+from scanpaint.generator.overhead import FINEST, PLANES, Overhead, pixel_for
 from scanpaint.progress import Progress
 from scanpaint.raster.filters import box_blur, pull_push
 from scanpaint.simulator import scanners, streets
@@ -43,10 +43,11 @@ def coloured_places(scenes: Sequence[Scene], progress: Progress) -> RealSource:
 
 
 def _developed(cloud: Cloud) -> Cloud:
-    """With some of the haze taken out of its colours, and its ground at one brightness."""
+    """With the tint of the haze taken out, and its ground at one brightness."""
     assert cloud.rgb is not None
     step = len(cloud) // 200_000 + 1
-    haze = 0.3 * np.percentile(cloud.rgb[::step], 0.5, axis=0)
+    darkest = np.percentile(cloud.rgb[::step], 0.5, axis=0)
+    haze = darkest - 0.7 * darkest.min()
     clear = (np.arange(256)[:, None] - haze).clip(0) / (255 - haze)
     ground = np.take_along_axis(clear, cloud.rgb[::step][cloud.height[::step] <= np.median(cloud.height[::step])], 0)
     gamma = np.clip(math.log(_GROUND_BRIGHTNESS) / math.log(np.median(ground.mean(1)).clip(0.1, 0.9)), 0.75, 1.3)
@@ -100,11 +101,11 @@ def overhead_example(shot: Shot, size: tuple[int, int], rng: np.random.Generator
 def _other_place(photo: Tensor, is_roof: Tensor, rng: np.random.Generator) -> Tensor:
     """A few places are soon learned by heart, such as one town's black warehouses. Elsewhere, less is certain."""
     photo = photo.lerp(torch.tensor(rng.uniform(0.35, 0.7), dtype=torch.float32), 0.45 * box_blur(is_roof.float(), 1))
-    return photo.mean(0).lerp(photo, rng.uniform(0.65, 1))
+    return photo.mean(0).lerp(photo, rng.uniform(0.75, 1))
 
 
 def _lit(albedo: Tensor, geometry: Tensor, leaves: Tensor) -> Tensor:
-    shade, sunward = geometry[5], geometry[10]
+    shade, sunward = (geometry[PLANES.index(name)] for name in ("shade", "sunward"))
     return albedo * (1 - 0.18 * box_blur(shade, 1)) * (1 + 0.1 * box_blur(sunward, 1)) * (1 + 0.08 * leaves)
 
 
@@ -118,5 +119,7 @@ def _guessed_materials(photo: Tensor, height: Tensor, roughness: Tensor) -> Tens
     materials[(standing < 0.05) & is_green] = Material.GRASS
     materials[(height < 0.3) & (standing < 0.5) & is_grey] = Material.ROAD
     materials[(standing > 0.15) & (roughness > 0.05) & is_green] = Material.LEAF
-    materials[(height > 2) & (roughness < 0.05) & ~is_green] = Material.ROOF
+    is_roof = (height > 2) & (roughness < 0.05) & ~is_green
+    materials[box_blur(is_roof.float(), 3) > 0.1] = Material.WALL  # a roof's edge is rough, and no crown
+    materials[is_roof] = Material.ROOF
     return materials

@@ -6,11 +6,14 @@ from torch import Tensor
 
 from scanpaint.generator.inputs import plane
 from scanpaint.generator.network import LiveNetwork
+from scanpaint.generator.overhead import PLANES
 from scanpaint.training import losses
 from scanpaint.training.critics import PatchCritic
 from scanpaint.training.examples import Example, month_sheet
 from scanpaint.training.lesson import Lesson, Terms, frozen
 from scanpaint.training.month_lesson import MonthLesson, material_shares
+from scanpaint.training.shots import Kind
+from scanpaint.training.targets import of_kind
 
 WEIGHTS = {
     "colour": 0.02,
@@ -41,7 +44,7 @@ class OverheadLesson(Lesson):
         pictures, targets = features[0], batch.photo
         scanned = (plane(batch.geometry, "cover") * 4).clamp(max=1)
         terms = {
-            "colour": _colour_error(pictures, targets, scanned),
+            "colour": _colour_error(pictures, targets, scanned, _has_own_hue(batch)),
             "contrast": losses.detail_errors(pictures, targets, scanned)[1],
             "fringes": losses.fringes(pictures),
             "markings": losses.weighted_mean((pictures - targets).abs(), batch.markings, 300),
@@ -56,8 +59,14 @@ class OverheadLesson(Lesson):
         return {name: WEIGHTS[name] * term for name, term in terms.items()} | months | {"critic": critic}
 
 
-def _colour_error(pictures: Tensor, targets: Tensor, weight: Tensor) -> Tensor:
+def _has_own_hue(batch: Example) -> Tensor:
+    """A colourized cloud gives the ground beneath a crown the crown's colour, which is right only in being dark."""
+    shade, gaps, height = (batch.geometry[:, PLANES.index(name), None] for name in ("shade", "gaps", "height"))
+    return 1 - of_kind(batch, Kind.COLOURED) * ((shade > 1.5) & (gaps < 0.01) & (height < 0.6))
+
+
+def _colour_error(pictures: Tensor, targets: Tensor, weight: Tensor, of_hue: Tensor) -> Tensor:
     """CIELAB distance."""
-    error = losses.cielab(pictures) - losses.cielab(targets)
+    error = (losses.cielab(pictures) - losses.cielab(targets)) * torch.cat([torch.ones_like(of_hue), of_hue, of_hue], 1)
     cast = (error * weight).sum((2, 3), keepdim=True) / (weight.sum((2, 3), keepdim=True) + 1)
     return losses.weighted_mean(((error - _OWN_CAST * cast).square().sum(1, keepdim=True) + 1).sqrt(), weight)

@@ -18,7 +18,7 @@ from scanpaint.training.overhead_lesson import OverheadLesson
 from scanpaint.training.paper_lesson import PaperLesson
 from scanpaint.training.survey import find_survey
 
-BATCHES = {"live": (6, (160, 256)), "paper": (1, (160, 256)), "aerial": (8, (128, 128))}
+BATCHES = {"live": (6, (160, 256)), "paper": (1, (160, 256)), "aerial": (8, (96, 96))}
 TUNING_PACE = 0.5
 
 

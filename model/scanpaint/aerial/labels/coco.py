@@ -47,12 +47,12 @@ class _File(BaseModel):
 
 
 def is_coco(path: Path) -> bool:
-    """With boxes. A damaged file counts if it speaks of annotations, so that reading it says what is wrong."""
+    """With boxes. A damaged file counts unless it is plainly something else, so that its fault is named."""
     with suppress(ScanpaintError):
         content = read_json(path)
         return isinstance(content, dict) and "categories" in content and bool(content.get("annotations"))
     with naming(path):
-        return b'"annotations"' in path.read_bytes() or b'"file_name"' in path.read_bytes()
+        return not (text := path.read_bytes()).strip() or b'"annotations"' in text or b'"file_name"' in text
 
 
 def read_coco(root: Path, paths: Sequence[Path], held_out: Sequence[str]) -> BoxSet:
