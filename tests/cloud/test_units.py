@@ -53,10 +53,8 @@ def picture_of(tmp_path_factory):
     ],
     ids=["US feet", "heights in feet", "degrees", "8 bits", "decibels"],
 )
-def test_one_scene_gives_one_picture_however_it_is_written(picture_of, settings, record_property):
-    difference = np.abs(picture_of(**settings) - picture_of()).mean()
-    record_property("difference", difference)
-    assert difference < 2
+def test_one_scene_gives_one_picture_however_it_is_written(picture_of, settings):
+    assert np.abs(picture_of(**settings) - picture_of()).mean() < 2
 
 
 def test_the_picture_does_depend_on_units(picture_of):
