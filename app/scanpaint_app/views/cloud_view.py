@@ -169,7 +169,7 @@ class CloudView(QWidget):
         self._marked, self._lines = marked, np.concatenate(lines)
         if self._follows_camera:
             camera = document.camera
-            self.orbit = Orbit(frame.to_local(camera.position) - 14 * camera.rotation[:, 2], 23, camera.angles[2], -18)
+            self.orbit = Orbit.following(camera, self.document.cloud)
             self.pivot_moved.emit()
         self._refining.start(0)
 

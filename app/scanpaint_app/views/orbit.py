@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 
 from scanpaint.camera import Camera, Lens
+from scanpaint.camera.motion import height_above_ground
+from scanpaint.cloud import Cloud
 
 FIELD_OF_VIEW = 60.0
 
@@ -16,6 +18,14 @@ class Orbit:
     distance: float
     yaw: float
     pitch: float
+
+    @classmethod
+    def following(cls, camera: Camera, cloud: Cloud) -> Self:
+        """From behind a camera in the street, and aslant on the ground that one in the air looks at."""
+        eye, ahead, (_, pitch, yaw) = cloud.frame.to_local(camera.position), -camera.rotation[:, 2], camera.angles
+        if pitch < -30 and (reach := height_above_ground(camera, cloud) / -ahead[2]) > 23:
+            return cls(eye + reach * ahead, reach, yaw, -50)
+        return cls(eye + 14 * ahead, 23, yaw, -18)
 
     @property
     def axes(self) -> np.ndarray:

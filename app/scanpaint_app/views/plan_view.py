@@ -9,6 +9,7 @@ from PySide6.QtCore import QPointF, QRect, QRectF
 from PySide6.QtGui import QColor, QPainter, QPen, QResizeEvent
 
 from scanpaint.camera import Camera
+from scanpaint.camera.motion import height_above_ground
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.ground_level import on_ground
 from scanpaint.edits import Edit
@@ -72,7 +73,8 @@ class PlanView(ImageView):
 
     def centre_on_camera(self) -> None:
         if self.document.is_open:
-            self._look(self._ahead(OPENING_WIDTH / 6), OPENING_WIDTH)
+            width = max(OPENING_WIDTH, 1.5 * height_above_ground(self.document.camera, self.document.cloud))
+            self._look(self._ahead(OPENING_WIDTH / 6), width)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         """The middle and the width in metres stay as they were."""

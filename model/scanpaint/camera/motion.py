@@ -14,6 +14,11 @@ FREE_VIEW = "Free view"
 EYE_HEIGHT = 1.8
 
 
+def height_above_ground(camera: Camera, cloud: Cloud) -> float:
+    eye = cloud.frame.to_local(camera.position)
+    return float(eye[2] - on_ground(cloud, eye)[0, 2])
+
+
 def turned(camera: Camera, right: float, up: float) -> Camera:
     """By degrees."""
     roll, pitch, yaw = camera.angles
