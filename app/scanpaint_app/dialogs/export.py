@@ -35,6 +35,7 @@ class ExportDialog(FormDialog):
         super().__init__(
             parent, title, "Export", {"File": row(self.file, browse), **rows, "Model licence": self.licence}
         )
+        self.file.setFocus()
 
     @property
     def target(self) -> Path:
