@@ -8,6 +8,7 @@ import numpy as np
 from scanpaint.camera import Camera
 from scanpaint.cloud import Cloud
 from scanpaint.colourize.pipeline import at_working_size
+from scanpaint.devices import use_cores
 from scanpaint.edits import Edit
 from scanpaint.generator import Generator
 from scanpaint.generator.live import LiveView
@@ -89,6 +90,7 @@ class Renderer:
         self._month = 0.0
 
     def __call__(self, request: Request) -> Frame:
+        use_cores(spare=request.is_draft)  # once the mouse rests, the window has little to do
         view = self._view_for(request)
         surface, raster = view.surface, view.raster
         reflectance = view.live.reflectance(request.edits)
