@@ -26,7 +26,7 @@ FINEST, COARSEST = 0.25, 2.0
 PLANES = ("scale", "seen", "cover", "wide_cover", "relief", "shade", "height", "roughness", "gaps", "up", "sunward")
 """As many as a street view has, with the same names in the same places."""
 _SUN_SLOPE = 1.7  # it stands in the south, 60° high
-_THINNEST_LINE = 2  # pixels
+_THINNEST_LINE = 2.5  # pixels
 _BACKDROP = 48
 
 
