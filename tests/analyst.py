@@ -52,13 +52,15 @@ class Analyst:
     def leave(self):
         if not self.window.isVisible():
             return
-        while dialog := self.dialog:
-            dialog.reject()
-        self.window.close()
-        if self.dialog:
-            self.answer("Stop it and close" if "export" in self.message else "Discard")
-        if self.dialog:
-            self.answer("Discard")
+        for _ in range(20):  # a job that ends meanwhile can put its own dialog in front
+            if not self.dialog:
+                self.window.close()
+            elif offered := {"Stop it and close", "Discard"} & set(self._buttons()):
+                self.click(self._buttons()[offered.pop()])
+            else:
+                self.dialog.reject()
+            if not (self.window.isVisible() or self.dialog):
+                break
         assert not self.window.isVisible()
         self.window.deleteLater()
 
@@ -197,8 +199,10 @@ class Analyst:
 
     def answer(self, text):
         wait_until(lambda: self.dialog)
-        (button,) = (b for b in self.dialog.findChildren(QAbstractButton) if b.text().replace("&", "") == text)
-        self.click(button)
+        self.click(self._buttons()[text])
+
+    def _buttons(self):
+        return {button.text().replace("&", ""): button for button in self.dialog.findChildren(QAbstractButton)}
 
     def pick_file(self, path):
         wait_until(lambda: isinstance(self.dialog, QFileDialog))
