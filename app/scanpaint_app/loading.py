@@ -50,9 +50,9 @@ def load(project: Project, progress: Progress) -> Loaded:
         cameras, poses_error = cameras_of(project, cloud, notices.append), None
     except ScanpaintError as error:
         cameras, poses_error = [], error
-    if project.model is None:
-        project = replace(project, model=model_of(project, cloud, notices.append) or DEFAULT_MODEL)
-        generator = load_generator(project.model)
+    if (model := model_of(project, cloud, notices.append)) != project.model:
+        generator = load_generator(model)
+    project = replace(project, model=model or DEFAULT_MODEL)
     view = _first_view(project, cloud, cameras, generator)
     return Loaded(project, cloud, generator.traced(), tuple(cameras), poses_error, view, tuple(notices))
 

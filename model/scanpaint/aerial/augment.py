@@ -10,7 +10,6 @@ import torch
 from PIL import Image, ImageDraw
 from torch import Tensor
 
-from scanpaint.aerial.codings import picture_of, planes_of
 from scanpaint.aerial.conditions import box_planes, inside_of, object_planes, outlines_of
 from scanpaint.aerial.images import read_picture
 from scanpaint.aerial.labels import Boxed, Layout, Twin, read_boxes
@@ -22,6 +21,7 @@ from scanpaint.files import atomic_folder
 from scanpaint.pictures import write_picture
 from scanpaint.progress import Progress, silent
 from scanpaint.raster.filters import box_blur
+from scanpaint.training.planes import picture_of, planes_of
 
 MARK = "-generated"
 _ADDED = 6

@@ -11,19 +11,11 @@ from scanpaint.aerial.images import read_indices, read_metres, read_picture
 from scanpaint.aerial.legend import UNLABELLED, Legend
 from scanpaint.aerial.tasks import Layer, Preset, TranslatorCard
 from scanpaint.errors import naming
+from scanpaint.training.planes import picture_of, planes_of
 
 _RAMP = np.array([(0, 0, 128), (0, 128, 255), (0, 200, 80), (255, 230, 0), (230, 40, 0), (255, 255, 255)])
 _STEPS = np.linspace(0, 1, 256)
 _ELEVATION_COLOURS = np.column_stack([np.interp(_STEPS, np.linspace(0, 1, len(_RAMP)), part) for part in _RAMP.T])
-
-
-def planes_of(picture: np.ndarray) -> Tensor:
-    """(3, H, W) in 0..1."""
-    return torch.tensor(picture).permute(2, 0, 1) / 255
-
-
-def picture_of(planes: Tensor) -> np.ndarray:
-    return (planes.expand(3, -1, -1) * 255).round().clamp(0, 255).byte().permute(1, 2, 0).contiguous().numpy()
 
 
 def _nearest_colour(planes: Tensor, colours: np.ndarray) -> np.ndarray:

@@ -7,7 +7,6 @@ import torch
 from PIL import Image, ImageDraw
 from torch import Tensor
 
-from scanpaint.aerial.codings import planes_of
 from scanpaint.aerial.crops import fitted
 from scanpaint.aerial.images import read_picture
 from scanpaint.aerial.labels import Boxed, Layout
@@ -15,6 +14,7 @@ from scanpaint.aerial.lessons import Pair
 from scanpaint.aerial.networks import Pix2Pix
 from scanpaint.aerial.tasks import Layer
 from scanpaint.raster.filters import box_blur
+from scanpaint.training.planes import planes_of
 
 
 def box_planes(layout: Layout, size: tuple[int, int], classes: int) -> Tensor:

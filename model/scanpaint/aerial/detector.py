@@ -8,13 +8,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from scanpaint.aerial.codings import planes_of
 from scanpaint.aerial.crops import fitted, other_camera, random_window
 from scanpaint.aerial.images import read_picture
 from scanpaint.aerial.labels import Boxed
 from scanpaint.aerial.networks import Pyramid
 from scanpaint.training.lesson import Lesson, Terms
 from scanpaint.training.loop import Course
+from scanpaint.training.planes import planes_of
 
 CELL, SIDE, BATCH = 8, 192, 6
 LONGEST_SIDE = 1024

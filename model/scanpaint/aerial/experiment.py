@@ -11,7 +11,6 @@ import torch
 from pydantic import BaseModel
 
 from scanpaint.aerial.augment import MARK
-from scanpaint.aerial.codings import planes_of
 from scanpaint.aerial.detector import Detector, Found, detector_course
 from scanpaint.aerial.images import read_picture
 from scanpaint.aerial.labels import Boxed, BoxSet, read_boxes
@@ -20,6 +19,7 @@ from scanpaint.errors import ScanpaintError, naming, needing_extra
 from scanpaint.progress import Progress, silent
 from scanpaint.training.learner import Learner
 from scanpaint.training.loop import Position, Schedule, steps_of
+from scanpaint.training.planes import planes_of
 
 
 class Precision(BaseModel):

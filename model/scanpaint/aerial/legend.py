@@ -54,8 +54,9 @@ class Legend(RootModel[dict[str, _Colours]]):
     def labels_of(self, mask: np.ndarray) -> np.ndarray:
         """H×W indices into `names`, of an H×W×3 mask."""
         labels, is_known = np.full(mask.shape[:2], UNLABELLED, np.uint8), np.zeros(mask.shape[:2], bool)
+        packed = mask @ _PACKED
         for name, colours in self.root.items():
-            own = np.isin(mask @ _PACKED, np.array(colours) @ _PACKED)
+            own = np.isin(packed, np.array(colours) @ _PACKED)
             is_known |= own
             labels[own] = self.names.index(name) if name in self.names else UNLABELLED
         if not is_known.all():

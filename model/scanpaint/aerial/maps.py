@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from scipy import ndimage
 
-from scanpaint.aerial.codings import Coding, above_lowest, picture_of, planes_of
+from scanpaint.aerial.codings import Coding, above_lowest
 from scanpaint.aerial.folders import files_in, in_folder_named, is_held_out, key_of
 from scanpaint.aerial.images import read_picture
 from scanpaint.aerial.tasks import Layer
@@ -18,6 +18,7 @@ from scanpaint.errors import ScanpaintError
 from scanpaint.generator.orthophoto import tiles_of
 from scanpaint.generator.overhead import Overhead
 from scanpaint.raster.filters import cover_within, pull_push
+from scanpaint.training.planes import picture_of, planes_of
 from scanpaint.training.survey import Scene
 
 _PICTURES = ("images", "image", "rgb")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from scanpaint.aerial.codings import Classes, coding_of, picture_of, planes_of
+from scanpaint.aerial.codings import Classes, coding_of
 from scanpaint.aerial.conditions import box_planes, inside_of, object_planes, outlines_of
 from scanpaint.aerial.folders import check_patterns
 from scanpaint.aerial.images import read_picture
@@ -26,6 +26,7 @@ from scanpaint.generator import Generator, load_generator
 from scanpaint.generator.model_file import GENERATING, Card, read_card
 from scanpaint.progress import Progress
 from scanpaint.training.loop import Notify
+from scanpaint.training.planes import picture_of, planes_of
 from scanpaint.training.survey import Scene
 
 Scores = dict[str, Any]

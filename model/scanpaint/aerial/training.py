@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from pydantic import Field, model_validator
 
-from scanpaint.aerial.codings import Classes, Coding, coding_of, planes_of
+from scanpaint.aerial.codings import Classes, Coding, coding_of
 from scanpaint.aerial.conditions import box_pair
 from scanpaint.aerial.crops import fitted, other_camera, random_window
 from scanpaint.aerial.folders import check_patterns
@@ -25,6 +25,7 @@ from scanpaint.progress import Progress, silent
 from scanpaint.training.cards import UNSTATED
 from scanpaint.training.lesson import Lesson
 from scanpaint.training.loop import Course, Notify, Schedule, train_model
+from scanpaint.training.planes import planes_of
 
 Draw = Callable[[np.random.Generator], Pair]
 SIDES = {Preset.PIX2PIX: 256, Preset.PRETRAINED: 160}

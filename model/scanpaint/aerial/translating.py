@@ -9,7 +9,7 @@ import laspy
 import numpy as np
 from pyproj import CRS
 
-from scanpaint.aerial.codings import Metres, coding_of, picture_of, planes_of
+from scanpaint.aerial.codings import Metres, coding_of
 from scanpaint.aerial.folders import files_in
 from scanpaint.aerial.images import read_picture
 from scanpaint.aerial.translator import Translator
@@ -20,6 +20,7 @@ from scanpaint.pictures import write_png
 from scanpaint.progress import Progress, silent
 from scanpaint.project.rendering import free_stem
 from scanpaint.provenance import Provenance
+from scanpaint.training.planes import picture_of, planes_of
 
 
 def translate(

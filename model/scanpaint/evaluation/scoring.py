@@ -13,11 +13,12 @@ from scanpaint.errors import ScanpaintError
 from scanpaint.evaluation import measures
 from scanpaint.evaluation.inception import Inception
 from scanpaint.evaluation.segmenters import HubSegmenter, ProbeSegmenter, Segmenter, labelled_frames
-from scanpaint.evaluation.views import View, as_tensor, views_of
+from scanpaint.evaluation.views import View, views_of
 from scanpaint.generator import Generator
 from scanpaint.months import NAMES
 from scanpaint.progress import Progress, silent
 from scanpaint.simulator.seasons import LATE_SUMMER
+from scanpaint.training.planes import planes_of
 from scanpaint.training.survey import Data, Frame, find_survey
 
 MAIN_CLASSES = ("road", "building", "vegetation", "car")
@@ -73,7 +74,7 @@ class Judge:
 
     def compare(self, view: View, picture: np.ndarray) -> tuple[Comparison, Sample]:
         pair, surface = (view.photo, picture), view.raster.surface
-        real, made = map(as_tensor, pair)
+        real, made = map(planes_of, pair)
         is_covered = surface.known.cpu() > 0.8
         squares = measures.covered_squares(is_covered.numpy())
         features = self._features(real, is_covered, squares), self._features(made, is_covered, squares)

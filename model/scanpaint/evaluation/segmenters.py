@@ -9,10 +9,11 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
-from scanpaint.evaluation.views import View, as_tensor, views_of
+from scanpaint.evaluation.views import View, views_of
 from scanpaint.progress import Progress
 from scanpaint.simulator.things import Material
 from scanpaint.training.labels import UNLABELLED, point_materials
+from scanpaint.training.planes import planes_of
 from scanpaint.training.pretrained import downloading, normalised
 from scanpaint.training.survey import Frame, by_scene
 
@@ -81,7 +82,7 @@ class ProbeSegmenter:
         height, width = picture.shape[:2]
         step = max(PATCH, (height * width / _MOST_PATCHES) ** 0.5)
         rows, columns = max(1, round(height / step)), max(1, round(width / step))
-        x = F.interpolate(as_tensor(picture)[None], (rows * PATCH, columns * PATCH), mode="bilinear", antialias=True)
+        x = F.interpolate(planes_of(picture)[None], (rows * PATCH, columns * PATCH), mode="bilinear", antialias=True)
         return self._dino(normalised(x).to(self._device)).last_hidden_state[0, 1:].view(rows, columns, -1).cpu()
 
     def _lesson(self, view: View) -> tuple[Tensor, Tensor]:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from scanpaint.progress import Progress
 from scanpaint.raster import Raster, rasterize
@@ -29,8 +28,3 @@ def views_of(frames: Sequence[Frame], device: torch.device, step: str, progress:
             done += 1
             if not (raster := rasterize(cloud, frame.camera, device)).is_empty:
                 yield View(frame, raster, np.array(frame.read_photo().resize(raster.distance.shape[::-1])))
-
-
-def as_tensor(picture: np.ndarray) -> Tensor:
-    """(3, H, W) in 0..1."""
-    return torch.tensor(picture).permute(2, 0, 1) / 255

@@ -9,8 +9,8 @@ import torch
 
 from scanpaint.ahead import Mapper, map_in_threads
 from scanpaint.camera import Camera
+from scanpaint.camera.motion import height_above_ground
 from scanpaint.cloud import Cloud
-from scanpaint.cloud.ground_level import on_ground
 from scanpaint.errors import ScanpaintError
 from scanpaint.kernels import THREADS
 from scanpaint.progress import Progress, silent
@@ -85,6 +85,6 @@ def why_blind(cloud: Cloud, camera: Camera) -> str:
     gap = np.linalg.norm(eye - eye.clip(*cloud.bounds))
     if gap > 100:
         return f"{camera.name} is {gap:,.0f} m from the cloud: are the poses in its coordinate system and units?"
-    if (depth := on_ground(cloud, eye)[0, 2] - eye[2]) > 0.5:
+    if (depth := -height_above_ground(camera, cloud)) > 0.5:
         return f"{camera.name} is {depth:,.1f} m under the ground: do the poses need a height offset?"
     return f"{camera.name} faces away from the points: check the poses' axes and angles."

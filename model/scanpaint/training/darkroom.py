@@ -12,6 +12,7 @@ from scanpaint.generator.inputs import USUAL_FOCAL
 from scanpaint.raster import Raster
 from scanpaint.raster.filters import box_blur
 from scanpaint.simulator.things import Material
+from scanpaint.training.planes import picture_of, planes_of
 
 MID_GREY = 0.45
 EVENING_OUT = 0.65
@@ -32,7 +33,7 @@ def developed(photo: Image.Image, raster: Raster) -> Image.Image:
     lens = raster.camera.lens
     scale = 1.5 * USUAL_FOCAL / lens.fx
     photo.thumbnail((math.ceil(lens.width * scale), math.ceil(lens.height * scale)))
-    pixels = torch.tensor(np.asarray(photo)).permute(2, 0, 1) / 255
+    pixels = planes_of(np.asarray(photo))
     rows, columns = np.nonzero((raster.index >= 0) & (raster.cloud.height[raster.index] < 0.15))
     ground = pixels[:, rows * photo.height // lens.height, columns * photo.width // lens.width] + 0.05
     if len(rows):
@@ -42,7 +43,7 @@ def developed(photo: Image.Image, raster: Raster) -> Image.Image:
     gain = ((MID_GREY + 0.03) / (light + 0.03)) ** EVENING_OUT
     pixels = pixels.clamp(0, 1)
     pixels = pixels * gain / (1 + (gain - 1) * pixels.mean(0) ** 2)  # and highlights are not burnt out
-    return Image.fromarray((pixels * 255).round().clamp(0, 255).byte().permute(1, 2, 0).numpy())
+    return Image.fromarray(picture_of(pixels))
 
 
 def _illumination(grey: Tensor, radius: int) -> Tensor:

@@ -18,6 +18,7 @@ from scanpaint.raster.surface import Surface
 from scanpaint.simulator.things import Material
 from scanpaint.training.labels import UNLABELLED
 from scanpaint.training.painting import Canvas, edit_at_random, find_markings
+from scanpaint.training.planes import planes_of
 from scanpaint.training.shots import Kind, Shot
 
 Box = tuple[float, float, float, float]
@@ -123,7 +124,7 @@ def _cropped(image: Image.Image, box: Box, size: tuple[int, int], resampling: Im
 
 def _colours(surface: Surface) -> Tensor:
     assert surface.cloud.rgb is not None
-    return pull_push(torch.from_numpy(surface.cloud.rgb[surface.index]).permute(2, 0, 1) / 255, surface.seen)
+    return pull_push(planes_of(surface.cloud.rgb[surface.index]), surface.seen)
 
 
 def _materials(shot: Shot, surface: Surface, box: Box) -> Tensor:

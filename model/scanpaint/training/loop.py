@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,14 +17,13 @@ from torch import distributed, nn
 from scanpaint.devices import choose_device
 from scanpaint.errors import ScanpaintError, naming
 from scanpaint.files import make_folder
-from scanpaint.generator.model_file import Card, write_model
+from scanpaint.generator.model_file import AnyCard, write_model
 from scanpaint.progress import Progress, silent
 from scanpaint.training.learner import Learner, stacked
 from scanpaint.training.lesson import Lesson
 from scanpaint.training.monitor import Monitor
 
 Notify = Callable[[str], object]
-AnyCard = TypeVar("AnyCard", bound=Card)
 _WARM_UP = 60  # steps
 _SAVES, _LONGEST_UNSAVED = 8, 180  # seconds
 _LONGEST_STEP = 60  # seconds: a laptop's sleep does not use up the budget

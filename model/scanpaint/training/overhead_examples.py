@@ -22,6 +22,7 @@ from scanpaint.simulator.things import Material
 from scanpaint.training.examples import Example, other_scanner
 from scanpaint.training.labels import UNLABELLED
 from scanpaint.training.painting import Canvas, edit_at_random
+from scanpaint.training.planes import planes_of
 from scanpaint.training.real import RealSource, Weighted
 from scanpaint.training.shots import Kind, Shot
 from scanpaint.training.survey import Scene
@@ -77,7 +78,7 @@ def overhead_example(shot: Shot, size: tuple[int, int], rng: np.random.Generator
     low = np.floor(middle).astype(int) - side // 2
     overhead = Overhead(cloud, pixel, low, low + side, ground_only=rng.random() < _GROUND_ONLY)
     samples, index = overhead.samples, overhead.plan.index
-    photo = pull_push(torch.from_numpy(cloud.rgb[index]).permute(2, 0, 1) / 255, overhead.seen)
+    photo = pull_push(planes_of(cloud.rgb[index]), overhead.seen)
     grain, height = (
         grain_from(int(rng.integers(1024)), int(rng.integers(1024)), side, side),
         overhead.image(samples.height),
