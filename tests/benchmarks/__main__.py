@@ -13,7 +13,7 @@ from surveys import Survey
 from timing import run_topic
 
 sys.path.append(str(Path(__file__).parents[1]))
-ONCE, EACH_SIZE = ("startup", "frame", "training"), ("raster", "library", "window", "commands")
+ONCE, EACH_SIZE = ("startup", "frame", "training"), ("raster", "library", "window", "commands", "gpu")
 
 
 def in_own_process(work, *arguments):

@@ -29,7 +29,7 @@ def run(survey):
             "", above, 0, -90, 0, scanpaint.Lens.from_field_of_view(512, 512, 90)
         )
     for name, camera in views.items():
-        works = [lambda camera=camera: scanpaint.rasterize(cloud, camera)]
+        works = [lambda camera=camera: scanpaint.rasterize(cloud, camera).distance]
         ours, *theirs = side_by_side(*works, *([open3d_projection(cloud, camera)] if find_spec("open3d") else []))
         report(
             f"rasterize {name}", ours, f"Open3D {theirs[0] * 1000:.0f} ms: {theirs[0] / ours:.1f}x" if theirs else ""

@@ -12,9 +12,9 @@ def noise(*shape):
 
 
 @given(size=sizes, radius=st.integers(1, 9))
-def test_box_blur_is_the_same_in_numba_and_torch(size, radius):
-    image = noise(2, 3, *size)  # float64 takes the path that a GPU takes
-    torch.testing.assert_close(box_blur(image, radius), box_blur(image.double(), radius).float())
+def test_box_blur_is_the_same_in_numba_and_torch(device, size, radius):
+    image = noise(2, 3, *size)  # numba leaves float64 to torch
+    torch.testing.assert_close(box_blur(image, radius), box_blur(image.to(device, torch.float64), radius).float().cpu())
 
 
 @given(size=sizes, share=st.sampled_from([0.02, 0.5]))

@@ -1,12 +1,14 @@
+from unittest import mock
+
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from scanpaint import Camera, Cloud, Lens, rasterize
+from scanpaint.raster import resident
 from scanpaint.raster.culling import blocks_in_view
-from scanpaint.raster.zbuffer import unpack
+from scanpaint.raster.zbuffer import nearest_points, unpack
 from scanpaint.raster.zbuffer_torch import nearest_points_on
 from scenes import UTM
 
@@ -61,16 +63,26 @@ def test_agrees_with_brute_force(offset, seed, angles):
 
 
 @pytest.mark.parametrize("lens", LENSES.values(), ids=LENSES)
+@pytest.mark.parametrize("has_room", [True, False], ids=["resident", "in chunks"])
 @given(seed=st.integers(0, 1000), angles=poses)
-def test_torch_agrees_with_numba(lens, seed, angles):
+def test_torch_agrees_with_numba(lens, has_room, device, seed, angles):
     _, cloud = scatter(seed, UTM)
     camera = Camera.from_angles("c", UTM, *angles, lens)
     raster = rasterize(cloud, camera, "cpu")
-    every_block = np.arange(len(cloud.block_bounds))  # so this also shows that culling drops nothing in view
-    distance, index = unpack(nearest_points_on(torch.device("cpu"), cloud, every_block, camera.projection(cloud.frame)))
+    with mock.patch.object(resident, "has_room", return_value=has_room):
+        distance, index = (image.cpu().numpy() for image in unpack(nearest_points_on(device, cloud, camera)))
     same = index == raster.index.ravel()
     assert np.count_nonzero(~same) <= 4  # a fused multiply-add can round a point across a pixel's edge
     np.testing.assert_allclose(distance[same], raster.distance.ravel()[same], rtol=1e-6)
+
+
+@pytest.mark.parametrize("lens", LENSES.values(), ids=LENSES)
+@given(seed=st.integers(0, 1000), angles=poses)
+def test_culling_drops_nothing_in_view(lens, seed, angles):
+    _, cloud = scatter(seed, UTM)
+    camera = Camera.from_angles("c", UTM, *angles, lens)
+    of_all = nearest_points(cloud.points.T, np.arange(len(cloud.block_bounds)), camera.projection(cloud.frame))
+    np.testing.assert_array_equal(rasterize(cloud, camera, "cpu").words.flatten(), of_all)
 
 
 def test_blocks_behind_the_camera_are_culled():

@@ -1,4 +1,5 @@
 import csv
+import multiprocessing.connection
 import shutil
 import subprocess
 import sys
@@ -94,6 +95,18 @@ def test_a_stopped_run_resumes_with_its_weights(survey, tmp_path):
     torch.testing.assert_close(read_model(target)[0].state_dict(), saved.state_dict())
 
 
+def test_workers_feed_a_thorough_run_and_end_with_it(survey, tmp_path, device):
+    before = set(multiprocessing.active_children())
+    options = "--from", "street", "--workers", "2", "--thorough", "--device", device.type
+    after, _ = trained(survey, tmp_path / "m.safetensors", *options)
+    assert not torch.equal(after.out.weight, read_model("street")[0].out.weight)
+    with (tmp_path / "m.training/losses.csv").open() as file:
+        losses = next(csv.DictReader(file))
+    assert all(0 < float(losses[name]) < 5 for name in ("features", "parts", "scenes"))
+    for worker in set(multiprocessing.active_children()) - before:
+        assert multiprocessing.connection.wait([worker.sentinel], 60)
+
+
 def test_two_processes_train_one_model(survey, tmp_path):
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
     command = ["-m", "scanpaint", "train", survey, "-o", tmp_path / "m.safetensors", *TOY, *PAPER, "--device", "cpu"]
@@ -106,6 +119,7 @@ def test_two_processes_train_one_model(survey, tmp_path):
     [
         ("nowhere -o m.safetensors", "nowhere: no such file or folder"),
         ("grey.las -o m.safetensors --preset paper --width 1", "grey.las: it has no colour"),
+        ("grey.las -o m.safetensors --preset paper --workers 1", "grey.las: it has no colour"),
         ("grey.las -o grey.las", "ends in .safetensors"),
         ("transforms.json -o m.safetensors", "none of the photos"),
         ("-o m.safetensors --minutes 0", "minutes"),

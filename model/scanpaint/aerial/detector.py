@@ -13,7 +13,7 @@ from scanpaint.aerial.images import read_picture
 from scanpaint.aerial.labels import Boxed
 from scanpaint.aerial.networks import Pyramid
 from scanpaint.training.lesson import Lesson, Terms
-from scanpaint.training.loop import Course
+from scanpaint.training.loop import Course, batches_of
 from scanpaint.training.planes import planes_of
 
 CELL, SIDE, BATCH = 8, 192, 6
@@ -91,7 +91,7 @@ def detector_course(pictures: Sequence[Boxed], classes: int) -> Course:
     def examples(rng: np.random.Generator) -> list[Marked]:
         return [marked_crop(pictures[number], classes, rng) for number in rng.integers(len(pictures), size=BATCH)]
 
-    return Course(Detector(classes), DetectorLesson(), examples, pace=2)
+    return Course(Detector(classes), DetectorLesson(), batches_of(examples), pace=2)
 
 
 def marked_crop(boxed: Boxed, classes: int, rng: np.random.Generator) -> Marked:

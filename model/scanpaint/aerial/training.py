@@ -24,7 +24,7 @@ from scanpaint.errors import ScanpaintError
 from scanpaint.progress import Progress, silent
 from scanpaint.training.cards import UNSTATED
 from scanpaint.training.lesson import Lesson
-from scanpaint.training.loop import Course, Notify, Schedule, train_model
+from scanpaint.training.loop import Course, Notify, Schedule, batches_of, train_model
 from scanpaint.training.planes import planes_of
 
 Draw = Callable[[np.random.Generator], Pair]
@@ -89,7 +89,8 @@ def _prepare(
         lesson = MapLesson(isinstance(coding, Classes), lambda planes: planes_of(coding.picture(coding.decode(planes))))
     else:
         lesson = Pix2PixLesson(inputs + outputs, options.width)
-    return Course(network, lesson, lambda rng: [draw(rng) for _ in range(options.batch or BATCHES[preset])]), card
+    count = options.batch or BATCHES[preset]
+    return Course(network, lesson, batches_of(lambda rng: [draw(rng) for _ in range(count)])), card
 
 
 def _from_boxes(

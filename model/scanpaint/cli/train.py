@@ -34,8 +34,12 @@ def train(
     start: Annotated[str | None, Option("--from", help="Fine-tune this shipped model or model file.")] = None,
     minutes: Minutes = 60,
     width: Annotated[int, Option(help="Channels in the first layer of the paper preset.")] = 64,
-    batch: Annotated[int | None, Option(help="Examples in a step, for each device.  [default: 6; paper 1]")] = None,
-    crop: Annotated[tuple[int, int] | None, Option(help="An example's height and width.  [default: 160 256]")] = None,
+    batch: Annotated[int | None, Option(help="Examples in a step, for each device.")] = None,
+    crop: Annotated[tuple[int, int] | None, Option(help="An example's height and width.")] = None,
+    workers: Annotated[int | None, Option(help="Processes that make examples.  [default: none without a GPU]")] = None,
+    thorough: Annotated[
+        bool | None, Option("--thorough/--quick", help="Learn from two larger networks too.  [default: on a GPU]")
+    ] = None,
     pace: Annotated[float | None, Option(help="A factor on the learning rates.  [default: 1; tuning 0.5]")] = None,
     seed: Seed = 0,
     credit: Credit = None,
@@ -59,6 +63,8 @@ def train(
             width=width,
             batch=batch,
             crop=crop,
+            workers=workers,
+            thorough=thorough,
             pace=pace,
             seed=seed,
             credits=tuple(credit or ()),

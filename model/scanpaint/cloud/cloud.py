@@ -219,6 +219,11 @@ class Cloud:
     def flatness(self) -> np.ndarray:
         return self._shape[1]
 
+    @property
+    def attributes(self) -> tuple[np.ndarray, ...]:
+        """What the generator is told of each point: its reflectance, height, scatter and flatness."""
+        return self.reflectance, self.height, self.scatter, self.flatness
+
     @cached_property
     def _shape(self) -> tuple[np.ndarray, np.ndarray]:
         scatter, flatness = self.scratch.zeros((2, len(self)), np.float32)

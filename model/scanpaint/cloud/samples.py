@@ -33,9 +33,8 @@ class Samples:
 
     @classmethod
     def of_points(cls, cloud: Cloud, chosen: slice | np.ndarray = slice(None)) -> Samples:
-        attributes = cloud.reflectance, cloud.height, cloud.scatter, cloud.flatness
         position = np.ascontiguousarray(cloud.points.T[:, chosen])
-        return cls(cloud, chosen, position, *(values[chosen] for values in attributes))
+        return cls(cloud, chosen, position, *(values[chosen] for values in cloud.attributes))
 
     def point_of(self, sample: int) -> int:
         return (

@@ -11,6 +11,8 @@ from scanpaint.generator.inputs import CHANNELS, GRAIN
 MATERIALS = 16
 STRIDE = 32
 """Inputs are padded to a multiple of this."""
+DROPOUT = 0.05
+"""Of the coarser levels' inputs, in training: a few hundred photos are soon learned by heart."""
 _HARMONICS = 4
 _SEASON_WIDTH = 32
 
@@ -91,7 +93,8 @@ class LiveNetwork(nn.Module):
         """Also the logits of each material, at half size."""
         x, skips = inputs, []
         for layer in self.down:
-            skips.append(x := layer(x))
+            x = layer(F.dropout2d(x, DROPOUT, self.training) if len(skips) > 1 else x)
+            skips.append(x)
         x = self.context(x)
         for level in reversed(range(1, len(self.up))):
             x = self.refine[level](self.up[level](F.interpolate(self.narrow[level](x), scale_factor=2) + skips[level]))

@@ -24,6 +24,10 @@ def box_blur(image: Tensor, radius: int) -> Tensor:
     if _suits_numba(image):
         planes = image.reshape(-1, *image.shape[-2:])
         return _run(filters_numba.box_blur, planes.shape, planes, radius).view(image.shape)
+    if image.is_cuda:  # where the number of operations is the cost
+        planes, side = image.reshape(-1, 1, *image.shape[-2:]), 2 * radius + 1
+        planes = F.avg_pool2d(planes, (1, side), 1, (0, radius), count_include_pad=False)
+        return F.avg_pool2d(planes, (side, 1), 1, (radius, 0), count_include_pad=False).view(image.shape)
     rows, columns = (_window_sum(image.new_ones(size), radius, -1) for size in image.shape[-2:])
     return _window_sum(_window_sum(image, radius, -1), radius, -2) / (rows[:, None] * columns)
 

@@ -7,13 +7,14 @@ from functools import cached_property
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from scanpaint.camera import Camera
 from scanpaint.cloud import Cloud
 from scanpaint.devices import choose_device
 from scanpaint.raster.culling import blocks_in_view
 from scanpaint.raster.surface import Surface
-from scanpaint.raster.zbuffer import nearest_points, unpack
+from scanpaint.raster.zbuffer import EMPTY, nearest_points, unpack
 from scanpaint.raster.zbuffer_torch import nearest_points_on
 
 
@@ -23,15 +24,22 @@ class Raster:
 
     cloud: Cloud
     camera: Camera
-    distance: np.ndarray
-    """float32 metres to the camera centre; 0 where no point fell."""
-    index: np.ndarray
-    """Into the cloud's arrays; -1 where no point fell."""
-    device: torch.device
+    words: Tensor
+    """The z-buffer, on the device that drew it."""
+
+    @property
+    def distance(self) -> np.ndarray:
+        """float32 metres to the camera centre; 0 where no point fell."""
+        return self._unpacked[0]
+
+    @property
+    def index(self) -> np.ndarray:
+        """Into the cloud's arrays; -1 where no point fell."""
+        return self._unpacked[1]
 
     @property
     def is_empty(self) -> bool:
-        return not self.distance.any()
+        return bool(self.words.min() == EMPTY)
 
     @cached_property
     def reflectance(self) -> np.ndarray:
@@ -39,16 +47,20 @@ class Raster:
 
     @cached_property
     def surface(self) -> Surface:
-        return Surface.from_nearest_points(self.cloud, self.camera, self.distance, self.index, self.device)
+        return Surface.of(self.cloud, self.camera, self.words)
+
+    @cached_property
+    def _unpacked(self) -> tuple[np.ndarray, np.ndarray]:
+        distance, index = unpack(self.words)
+        return distance.cpu().numpy(), index.cpu().numpy()
 
 
 def rasterize(cloud: Cloud, camera: Camera, device: str | torch.device | None = None) -> Raster:
     """With torch on CUDA where there is one, otherwise with numba."""
     device = choose_device(device)
-    blocks, projection = blocks_in_view(cloud, camera), camera.projection(cloud.frame)
     if device.type == "cuda":
-        words = nearest_points_on(device, cloud, blocks, projection)
+        words = nearest_points_on(device, cloud, camera)
     else:
-        words = nearest_points(cloud.points.T, blocks, projection)
-    distance, index = (image.reshape(camera.lens.height, camera.lens.width) for image in unpack(words))
-    return Raster(cloud, camera, distance, index, device)
+        blocks, projection = blocks_in_view(cloud, camera), camera.projection(cloud.frame)
+        words = torch.from_numpy(nearest_points(cloud.points.T, blocks, projection))
+    return Raster(cloud, camera, words.view(camera.lens.height, camera.lens.width))

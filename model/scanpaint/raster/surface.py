@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from scanpaint.camera import Camera
+from scanpaint.camera import Camera, Lens
 from scanpaint.camera.lens import pixel_rays
 from scanpaint.camera.projection import MAX_DISTANCE
 from scanpaint.cloud import Cloud
@@ -18,6 +18,8 @@ from scanpaint.kernels import kernel
 from scanpaint.raster.filters import cover_within, pull_push
 from scanpaint.raster.nearest import spread_into_holes
 from scanpaint.raster.occlusion import shows_through
+from scanpaint.raster.resident import attributes_on
+from scanpaint.raster.zbuffer import unpack
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +28,7 @@ class Surface:
 
     cloud: Cloud
     camera: Camera
-    index: np.ndarray
-    """The point seen in each pixel; -1 where the pixel is filled."""
+    words: Tensor
     seen: Tensor
     """1 where `index` has a point, otherwise 0."""
     distance: Tensor
@@ -37,17 +38,17 @@ class Surface:
     flatness: Tensor
 
     @classmethod
-    def from_nearest_points(
-        cls, cloud: Cloud, camera: Camera, distance: np.ndarray, index: np.ndarray, device: torch.device
-    ) -> Surface:
-        gathered = np.zeros((5, *index.shape), np.float32)
-        per_point = cloud.reflectance, cloud.height, cloud.scatter, cloud.flatness
-        _gather(distance.ravel(), index.ravel(), *per_point, gathered.reshape(5, -1))
-        planes = torch.from_numpy(gathered).to(device)
-        seen = (planes[0] > 0) & ~shows_through(planes[0], planes[3], camera.lens.fx)
-        weight, seen_index = seen.float(), (index + 1) * seen.cpu().numpy() - 1
-        nearness, *attributes = pull_push(planes, weight)
-        return cls(cloud, camera, seen_index, weight, 1 / nearness.clamp(min=1 / MAX_DISTANCE), *attributes)
+    def of(cls, cloud: Cloud, camera: Camera, words: Tensor) -> Surface:
+        """From a z-buffer."""
+        planes = _planes_of(cloud, words)
+        seen = ((planes[0] > 0) & ~shows_through(planes[0], planes[3], camera.lens.fx)).float()
+        nearness, *attributes = pull_push(planes, seen)
+        return cls(cloud, camera, words, seen, 1 / nearness.clamp(min=1 / MAX_DISTANCE), *attributes)
+
+    @cached_property
+    def index(self) -> np.ndarray:
+        """The point seen in each pixel; -1 where the pixel is filled."""
+        return ((self.words.int() + 1) * self.seen.int() - 1).cpu().numpy()
 
     @cached_property
     def cover(self) -> Tensor:
@@ -65,7 +66,7 @@ class Surface:
     @cached_property
     def rays(self) -> Tensor:
         """(3, H, W) unit vectors in world axes."""
-        rays = torch.from_numpy(pixel_rays(self.camera.lens)).to(self.seen.device)
+        rays = _rays_on(self.seen.device, self.camera.lens)
         return (rays.new_tensor(self.camera.rotation) @ rays.flatten(1)).view(rays.shape)
 
     @cached_property
@@ -84,6 +85,21 @@ class Surface:
         return spread_into_holes(self.index)[0]
 
 
+@lru_cache(4)
+def _rays_on(device: torch.device, lens: Lens) -> Tensor:
+    return torch.from_numpy(pixel_rays(lens)).to(device)
+
+
+def _planes_of(cloud: Cloud, words: Tensor) -> Tensor:
+    """Nearness, which unlike distance is close to linear across a flat surface, and then the points' attributes."""
+    if words.is_cuda and (attributes := attributes_on(words.device, cloud)) is not None:
+        distance, index = unpack(words)
+        return torch.cat([1 / distance[None], attributes[:, index]]).where(index >= 0, 0)
+    planes, halves = np.zeros((5, *words.shape), np.float32), words.cpu().numpy().ravel().view(np.int32)
+    _gather(halves.view(np.float32)[1::2], halves[::2], *cloud.attributes, planes.reshape(5, -1))
+    return torch.from_numpy(planes).to(words.device)
+
+
 @kernel
 def _gather(
     distance: np.ndarray,
@@ -94,12 +110,7 @@ def _gather(
     flatness: np.ndarray,
     planes: np.ndarray,
 ) -> None:
-    """The first plane is nearness: unlike distance, that is close to linear across a flat surface."""
     for pixel, point in enumerate(index):
         if point >= 0:
-            planes[0, pixel], planes[1, pixel], planes[2, pixel] = (
-                1 / distance[pixel],
-                reflectance[point],
-                height[point],
-            )
-            planes[3, pixel], planes[4, pixel] = scatter[point], flatness[point]
+            planes[0, pixel], planes[1, pixel] = 1 / distance[pixel], reflectance[point]
+            planes[2, pixel], planes[3, pixel], planes[4, pixel] = height[point], scatter[point], flatness[point]

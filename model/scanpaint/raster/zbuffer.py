@@ -7,7 +7,9 @@ do, so the least word is the nearest point, and buffers from threads or chunks m
 from functools import reduce
 
 import numpy as np
+import torch
 from numba.extending import register_jitable
+from torch import Tensor
 
 from scanpaint.camera.projection import Projection, project
 from scanpaint.cloud.blocks import BLOCK
@@ -29,10 +31,10 @@ def nearest_points(points: np.ndarray, blocks: np.ndarray, camera: Projection) -
     return reduce(lambda a, b: np.minimum(a, b, out=a), in_parallel(draw, len(blocks), pixels // BLOCK + 1))
 
 
-def unpack(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def unpack(words: Tensor) -> tuple[Tensor, Tensor]:
     """Distance (0 where empty) and point index (-1 where empty)."""
-    index, distance_bits = words.view(np.int32).reshape(-1, 2).T  # EMPTY's low half is -1
-    return (distance_bits * (index >= 0)).view(np.float32), index.copy()
+    index, distance_bits = words[..., None].view(torch.int32).unbind(-1)  # EMPTY's low half is -1
+    return (distance_bits * (index >= 0)).view(torch.float32), index.contiguous()
 
 
 @register_jitable(**INLINED)

@@ -9,11 +9,8 @@ from torch.nn.utils.parametrizations import spectral_norm
 
 from scanpaint.generator.inputs import GEOMETRY
 from scanpaint.generator.network import MATERIALS
-from scanpaint.training.backbone import WIDTHS
 
 SEASONS = 4
-_FINE_WIDTHS = WIDTHS[:3]
-"""The last stage of the backbone is too coarse for the critics."""
 
 
 def _judging(inputs: int, outputs: int, kernel: int, stride: int) -> nn.Sequential:
@@ -42,17 +39,19 @@ class PatchCritic(nn.Module):
 
 
 class TextureCritic(nn.Module):
-    """Small heads that tell photos from generated pictures, patch by patch, by the backbone's features."""
+    """Small heads that tell photos from generated pictures, patch by patch, by pretrained features."""
 
-    def __init__(self) -> None:
+    def __init__(self, widths: tuple[int, ...]) -> None:
+        """Of the features' levels. The first is the finest, and is halved."""
         super().__init__()
+        steps = [(4, 2)] + [(3, 1)] * (len(widths) - 1)
         self.heads = nn.ModuleList(
             nn.Sequential(_judging(width, 64, kernel, stride), _judging(64, 64, 3, 1), nn.Conv2d(64, 1, 1))
-            for width, kernel, stride in zip(_FINE_WIDTHS, (4, 3, 3), (2, 1, 1), strict=True)
+            for width, (kernel, stride) in zip(widths, steps, strict=True)
         )
 
     def forward(self, features: list[Tensor]) -> list[Tensor]:
-        return [head(3 * level).float() for head, level in zip(self.heads, features, strict=False)]
+        return [head(level).float() for head, level in zip(self.heads, features, strict=True)]
 
 
 class SeasonCritic(nn.Module):
@@ -78,14 +77,14 @@ def season_shares(months: Tensor) -> Tensor:
 class PhotoLabeller(nn.Module):
     """Learns materials from the few labelled scans with the photo in view, and labels all the others."""
 
-    def __init__(self, width: int = 48) -> None:
+    def __init__(self, widths: tuple[int, ...], width: int = 48) -> None:
         super().__init__()
-        self.levels = nn.ModuleList(nn.Conv2d(inputs, width, 1) for inputs in (*_FINE_WIDTHS, len(GEOMETRY) + 3))
+        self.levels = nn.ModuleList(nn.Conv2d(inputs, width, 1) for inputs in (*widths, len(GEOMETRY) + 3))
         self.out = nn.Conv2d(width, MATERIALS, 1)
 
     def forward(self, features: list[Tensor], photo: Tensor, geometry: Tensor) -> Tensor:
         """Logits at a quarter of the size."""
         plain = F.avg_pool2d(torch.cat([photo * 4 - 2, geometry], 1), 4).contiguous(memory_format=torch.channels_last)
-        levels = (layer(level) for layer, level in zip(self.levels, [*features[:-1], plain], strict=True))
+        levels = (layer(level) for layer, level in zip(self.levels, [*features, plain], strict=True))
         hidden = sum(F.interpolate(level, plain.shape[2:], mode="bilinear") for level in levels)
         return self.out(F.relu(hidden)).float()  # type: ignore[arg-type]

@@ -10,11 +10,12 @@ from PIL import Image
 from torch import Tensor
 
 from scanpaint.camera import Lens
-from scanpaint.generator.inputs import USUAL_FOCAL, geometry_channels, grain_from, network_input
+from scanpaint.generator.inputs import USUAL_FOCAL, geometry_channels, grain_from, network_input, plane
 from scanpaint.generator.model_file import Network
 from scanpaint.raster import Raster, rasterize
 from scanpaint.raster.filters import pull_push
 from scanpaint.raster.surface import Surface
+from scanpaint.raster.zbuffer import EMPTY
 from scanpaint.simulator.things import Material
 from scanpaint.training.labels import UNLABELLED
 from scanpaint.training.painting import Canvas, edit_at_random, find_markings
@@ -73,16 +74,16 @@ def example_of(shot: Shot, size: tuple[int, int], rng: np.random.Generator) -> E
     if shot.kind != Kind.SIMULATED:
         find_markings(canvas, surface)
     edit_at_random(canvas, rng)
-    return Example._make(
-        [*canvas.images(geometry_channels(surface), grain), *map(torch.tensor, (shot.month, shot.kind))]
-    )
+    geometry = geometry_channels(surface)
+    plane(geometry, "distance").add_(surface.known, alpha=rng.normal(0, 0.1))  # or a view is known by its distances
+    return Example._make([*canvas.images(geometry, grain), *map(torch.tensor, (shot.month, shot.kind))])
 
 
 def _random_view(shot: Shot, size: tuple[int, int], rng: np.random.Generator) -> tuple[Box, Raster]:
     assert shot.camera
     (height, width), lens = size, shot.camera.lens
     zoom = 1.0 if shot.kind == Kind.SIMULATED else USUAL_FOCAL / lens.fx * math.exp(rng.uniform(-0.35, 0.3))
-    zoom_x = max(zoom * (1 if shot.kind == Kind.SIMULATED else rng.uniform(0.9, 1.1)), width / lens.width)
+    zoom_x = max(zoom * (1 if shot.kind == Kind.SIMULATED else rng.uniform(0.85, 1.18)), width / lens.width)
     zoom_y = max(zoom, height / lens.height)
     across, down = width / zoom_x / lens.width, height / zoom_y / lens.height
     for _ in range(4):
@@ -108,7 +109,7 @@ def _thinned(raster: Raster, rng: np.random.Generator) -> Raster:
     kept = rng.random(raster.distance.shape, np.float32) < share
     if rng.random() < 0.08:
         kept[:, : rng.integers(kept.shape[1] // 2)] = False
-    return replace(raster, distance=raster.distance * kept, index=np.where(kept, raster.index, -1))
+    return replace(raster, words=raster.words.masked_fill(torch.from_numpy(~kept), EMPTY))
 
 
 def other_scanner(reflectance: Tensor, rng: np.random.Generator, spread: float = 1) -> Tensor:

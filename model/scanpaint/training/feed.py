@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,50 +19,66 @@ from scanpaint.training.survey import Survey
 _ECHO_DELAY = 60
 
 
+@dataclass(frozen=True)
+class Order:
+    """What each batch is to be made of."""
+
+    survey: Survey
+    preset: str
+    count: int
+    size: tuple[int, int]
+
+    def check(self, notify: Callable[[str], object]) -> None:
+        frames, training = self.survey.frames, self.survey.training_frames
+        if frames and self.preset == Preset.AERIAL:
+            raise ScanpaintError(f"{frames[0].campaign}: an aerial model learns from colourized clouds, not photos")
+        if frames and not training:
+            raise ScanpaintError(f"{frames[0].campaign}: no frame is left to train on; all are val or test")
+        if undated := sum(frame.month is None for frame in training):
+            notify(f"{undated} photos have no date or season, and are taken as September")
+
+
 class Feed:
     """Two in three examples are real, where there are real ones. Frames marked val or test are never read."""
 
-    def __init__(self, survey: Survey, preset: str, notify: Callable[[str], object], progress: Progress) -> None:
-        is_aerial = preset == Preset.AERIAL
-        self._shares = _from_above(survey, progress) if is_aerial else _of_streets(survey, preset, notify, progress)
+    def __init__(self, order: Order, progress: Progress, share: slice = slice(None)) -> None:
+        """Where there are many scans, it reads only its `share` of them."""
+        is_aerial, self._size = order.preset == Preset.AERIAL, order.size
+        shares = (_from_above if is_aerial else _of_streets)(order, real.Reading(progress, share))
+        ends = np.cumsum(list(shares.values())) / sum(shares.values())
+        self._sources = [list(shares)[n] for n in np.searchsorted(ends, (np.arange(order.count) + 0.6) / order.count)]
         self._example_of = overhead_example if is_aerial else example_of
         self._waiting: dict[Source, deque[Example]] = defaultdict(deque)
 
-    def examples(self, count: int, size: tuple[int, int], rng: np.random.Generator) -> list[Example]:
+    def fresh_examples(self, rng: np.random.Generator) -> list[Example]:
         """In the order of their sources."""
-        ends = np.cumsum(list(self._shares.values())) / sum(self._shares.values())
-        sources = [list(self._shares)[index] for index in np.searchsorted(ends, (np.arange(count) + 0.6) / count)]
-        return [self._example(source, size, rng) for source in sources]
+        return [self._example_of(source.draw(rng), self._size, rng) for source in self._sources]
 
-    def _example(self, source: Source, size: tuple[int, int], rng: np.random.Generator) -> Example:
+    def examples(self, rng: np.random.Generator) -> list[Example]:
         """Each is used again, mirrored, some steps later: making one costs a third as much as learning from it."""
+        return [self._echoed(source, rng) for source in self._sources]
+
+    def _echoed(self, source: Source, rng: np.random.Generator) -> Example:
         waiting = self._waiting[source]
         if len(waiting) > _ECHO_DELAY:
             return waiting.popleft().mirrored()
-        waiting.append(self._example_of(source.draw(rng), size, rng))
+        waiting.append(self._example_of(source.draw(rng), self._size, rng))
         return waiting[-1]
 
 
-def _of_streets(
-    survey: Survey, preset: str, notify: Callable[[str], object], progress: Progress
-) -> dict[Source, float]:
+def _of_streets(order: Order, reading: real.Reading) -> dict[Source, float]:
     """Photographed examples come first."""
-    frames, shares = survey.training_frames, dict[Source, float]()
-    if survey.frames and not frames:
-        raise ScanpaintError(f"{survey.frames[0].campaign}: no frame is left to train on; all are val or test")
-    if undated := sum(frame.month is None for frame in frames):
-        notify(f"{undated} photos have no date or season, and are taken as September")
-    if frames:
-        shares[real.photographed(frames, progress)] = 2
-    if preset == Preset.LIVE:
+    shares = dict[Source, float]()
+    if frames := order.survey.training_frames:
+        shares[real.photographed(frames, reading)] = 2
+    if order.preset == Preset.LIVE:
         shares[SimulatedSource(simulated_shot)] = 1
-    if survey.lone_clouds:
-        shares[real.coloured(survey.lone_clouds, progress)] = 0.4
+    if clouds := order.survey.lone_clouds:
+        shares[real.coloured(clouds, reading)] = 0.4
     return shares
 
 
-def _from_above(survey: Survey, progress: Progress) -> dict[Source, float]:
-    if survey.frames:
-        raise ScanpaintError(f"{survey.frames[0].campaign}: an aerial model learns from colourized clouds, not photos")
-    places: dict[Source, float] = {coloured_places(survey.lone_clouds, progress): 3} if survey.lone_clouds else {}
+def _from_above(order: Order, reading: real.Reading) -> dict[Source, float]:
+    clouds = order.survey.lone_clouds
+    places: dict[Source, float] = {coloured_places(clouds, reading): 3} if clouds else {}
     return places | {SimulatedSource(simulated_place): 1}

@@ -14,9 +14,13 @@ from scanpaint.files import atomic_path
 from scanpaint.training.lesson import Lesson
 
 
-def stacked(examples: Sequence[Any], device: torch.device) -> Any:
+def stacked(examples: Sequence[Any]) -> Any:
     """Named tuples of tensors, as one."""
-    return examples[0]._make(torch.stack(field).to(device) for field in zip(*examples, strict=True))
+    return examples[0]._make(torch.stack(field) for field in zip(*examples, strict=True))
+
+
+def moved(batch: Any, device: torch.device) -> Any:
+    return batch._make(field.to(device) for field in batch)
 
 
 def training_precision(device: torch.device) -> torch.dtype:
@@ -43,9 +47,10 @@ class Learner(nn.Module):
         """One step, at `pace` times the full learning rates. Gives the losses."""
         self.zero_grad()
         with torch.autocast(self.device.type, self.precision, enabled=self.precision != torch.float32):
-            terms = self.lesson(self.network, batch)
+            terms = self.lesson(self.network, moved(batch, self.device))
         # No loss reaches the other side's parameters, so one pass serves the generator and its critics.
-        torch.stack(list(terms.values())).sum().backward()
+        values = torch.stack([term.float() for term in terms.values()])
+        values.sum().backward()
         if distributed.is_initialized():
             self._share_gradients()
         if nn.utils.clip_grad_norm_(self.network.parameters(), 2.0).isfinite():
@@ -54,7 +59,7 @@ class Learner(nn.Module):
                 optimiser.step()
         for kept, new in zip(self.average.state_dict().values(), self.network.state_dict().values(), strict=True):
             kept.lerp_(new, max(0.003, 4 / (step + 4))) if kept.is_floating_point() else kept.copy_(new)
-        return {name: term.item() for name, term in terms.items()}
+        return dict(zip(terms, values.tolist(), strict=True))
 
     def _share_gradients(self) -> None:
         gradients = [parameter.grad for parameter in self.parameters() if parameter.grad is not None]

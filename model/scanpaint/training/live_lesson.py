@@ -10,16 +10,17 @@ from scanpaint.raster.filters import box_blur
 from scanpaint.simulator.seasons import LATE_SUMMER
 from scanpaint.simulator.things import Material
 from scanpaint.training import losses
-from scanpaint.training.backbone import Backbone
-from scanpaint.training.critics import PhotoLabeller, TextureCritic
+from scanpaint.training.examiner import Examiner
 from scanpaint.training.examples import Example, month_sheet
-from scanpaint.training.lesson import Lesson, Terms, frozen
+from scanpaint.training.lesson import Lesson, Terms
 from scanpaint.training.month_lesson import MonthLesson, material_shares
 from scanpaint.training.shots import Kind
-from scanpaint.training.targets import of_kind, wanted_of, with_colour_evidence
+from scanpaint.training.targets import of_kind, wanted_of
 
 WEIGHTS = {
     "features": 1.0,
+    "parts": 1.0,
+    "scenes": 1.5,
     "adversarial": 0.08,
     "colour": 1.0,
     "simulated": 1.2,
@@ -39,22 +40,19 @@ class LiveLesson(Lesson):
 
     sheet = staticmethod(month_sheet)
 
-    def __init__(self) -> None:
+    def __init__(self, thorough: bool, precision: torch.dtype) -> None:
         super().__init__()
-        self.backbone = Backbone().pretrained()
-        self.texture, self.months, self.labeller = TextureCritic(), MonthLesson(), PhotoLabeller()
+        self.examiner, self.months = Examiner(thorough, precision), MonthLesson()
 
     def forward(self, network: LiveNetwork, batch: Example) -> Terms:
         """The generator's losses, and the critics'."""
         features, logits = network.encode_with_materials(batch.inputs)
         pictures = _as_dated(network, features, batch.month)
         shares = material_shares(logits)
-        targets, labels, unscanned = wanted_of(batch, shares)
+        targets, labels, unscanned, _ = wanted = wanted_of(batch, shares)
         simulated, coloured = (of_kind(batch, kind) for kind in (Kind.SIMULATED, Kind.COLOURED))
         scanned = 1 - unscanned
-        terms, critic_terms, guessed = self._judge(
-            pictures, targets, labels, batch, (1 - 2 * box_blur(unscanned, 3)).relu()
-        )
+        terms, critic_terms, guessed = self.examiner(pictures, wanted, batch, (1 - 2 * box_blur(unscanned, 3)).relu())
         terms["materials"] = _material_error(logits, labels, guessed, scanned)
 
         is_leaf = (batch.materials == Material.LEAF) | (batch.materials == Material.EVERGREEN)
@@ -74,36 +72,6 @@ class LiveLesson(Lesson):
         months = self.months(network, features, shares, against_sky, targets, batch.month)
         return {name: WEIGHTS[name] * term for name, term in terms.items()} | months | critic_terms
 
-    def _judge(
-        self, pictures: Tensor, targets: Tensor, labels: Tensor, batch: Example, weight: Tensor
-    ) -> tuple[Terms, Terms, Tensor]:
-        """Through the backbone. Also the labeller's guess at the materials of the first examples."""
-        real_count = int((batch.kind == Kind.PHOTOGRAPHED).sum())
-        paired = real_count or max(1, len(pictures) // 2)
-        # Sliding the pictures hides the backbone's stride, which the generator would otherwise draw as a grid.
-        dy, dx = torch.randint(8, (2,)).tolist()
-
-        def slid(images: Tensor, count: int) -> Tensor:
-            return F.pad(images[:count], (dx, -dx, dy, -dy), mode="replicate")
-
-        judged = min(paired + bool(real_count), len(pictures))  # one simulated scan too must look like a photo
-        made = self.backbone(_detail_only(slid(pictures, judged)))
-        with torch.no_grad():
-            real = self.backbone(slid(targets, paired))
-        weight = slid(weight, judged)
-        errors = [losses.feature_error(a[:paired], b, weight[:paired]) for a, b in zip(made, real, strict=True)]
-        terms = {
-            "features": 0.15 * errors[0] + 0.35 * errors[1] + 0.4 * errors[2] + 0.1 * errors[3],
-            "adversarial": losses.verdict_error(frozen(self.texture, made), weight, real=True),
-        }
-        critic_terms = {
-            "critic": losses.verdict_error(self.texture([level.detach() for level in made]), weight, real=False)
-            + losses.verdict_error(self.texture(real), weight[:paired], real=True)
-        }
-        guess = self.labeller(real, batch.photo[:paired], batch.geometry[:paired])
-        critic_terms["labeller"] = losses.label_error(guess, labels[:paired], torch.ones_like(guess[:, :1]))
-        return terms, critic_terms, with_colour_evidence(guess.detach(), batch.photo[:paired])[:real_count]
-
 
 def _as_dated(network: LiveNetwork, features: list[Tensor], months: Tensor) -> Tensor:
     """Late summer skips the season head, which ties the first picture to that look and leaves the head the rest."""
@@ -111,12 +79,6 @@ def _as_dated(network: LiveNetwork, features: list[Tensor], months: Tensor) -> T
     if not len(others):
         return features[0]
     return features[0].index_copy(0, others, network.decode([part[others] for part in features], months[others]))
-
-
-def _detail_only(pictures: Tensor) -> Tensor:
-    """The same, with no gradient for broad colour: left to the backbone, it drifts to the dark blue of shadows."""
-    broad = F.interpolate(F.avg_pool2d(pictures, 16), scale_factor=16)
-    return pictures - (broad - broad.detach())
 
 
 def _material_error(logits: Tensor, labels: Tensor, guessed: Tensor, weight: Tensor) -> Tensor:

@@ -19,11 +19,14 @@ from scanpaint.errors import ScanpaintError, naming
 from scanpaint.files import make_folder
 from scanpaint.generator.model_file import AnyCard, write_model
 from scanpaint.progress import Progress, silent
-from scanpaint.training.learner import Learner, stacked
+from scanpaint.training.learner import Learner, moved, stacked
 from scanpaint.training.lesson import Lesson
 from scanpaint.training.monitor import Monitor
 
 Notify = Callable[[str], object]
+Batches = Callable[[np.random.Generator], Any]
+"""Gives that of one step: a named tuple of tensors."""
+_SAMPLES = 8
 _WARM_UP = 60  # steps
 _SAVES, _LONGEST_UNSAVED = 8, 180  # seconds
 _LONGEST_STEP = 60  # seconds: a laptop's sleep does not use up the budget
@@ -54,10 +57,13 @@ class Position(BaseModel):
 class Course:
     network: nn.Module
     lesson: Lesson
-    examples: Callable[[np.random.Generator], Sequence[Any]]
-    """Those of one step: named tuples of tensors."""
+    batches: Batches
     pace: float = 1
     """Unless the schedule gives one."""
+
+
+def batches_of(examples: Callable[[np.random.Generator], Sequence[Any]]) -> Batches:
+    return lambda rng: stacked(examples(rng))
 
 
 def steps_of(
@@ -69,7 +75,7 @@ def steps_of(
         began = time.monotonic()
         position.step += 1
         pace = (schedule.pace or course.pace) * min(position.step / _WARM_UP, 1, 0.02 + 1.7 * (1 - done))
-        losses = learner.learn(stacked(course.examples(rng), learner.device), pace, position.step)
+        losses = learner.learn(course.batches(rng), pace, position.step)
         position.seconds += _agreed(min(time.monotonic() - began, _LONGEST_STEP), learner.device)
         yield losses
 
@@ -95,7 +101,8 @@ def train_model(
         position = _resume(learner, checkpoint, recipe)
         if position.step:
             notify(f"Resuming from step {position.step}, after {position.seconds / 60:.1f} minutes")
-        samples = stacked(course.examples(np.random.default_rng(0))[:8], device)
+        batch = course.batches(np.random.default_rng(0))
+        samples = moved(batch._make(field[:: -(-len(field) // _SAMPLES)] for field in batch), device)
         monitor = Monitor(folder, lambda: course.lesson.sheet(learner.average, samples), position.step)
         saved = position.seconds
         for losses in steps_of(course, learner, schedule, position, rank):

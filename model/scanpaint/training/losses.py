@@ -48,12 +48,19 @@ def fringes(pictures: Tensor) -> Tensor:
     return (hue - box_blur(hue, 2)).abs().mean()
 
 
-def feature_error(made: Tensor, real: Tensor, weight: Tensor) -> Tensor:
-    """The cosine distance of features, with each channel's usual level taken out."""
-    usual = real.mean((0, 2, 3), keepdim=True)
-    a, b = ((features - usual).permute(0, 2, 3, 1).float() for features in (made, real))
-    cosine = (a * b).sum(3) * ((a * a).sum(3) * (b * b).sum(3) + 1e-6).rsqrt()
-    return weighted_mean(1 - cosine[:, None], resized(weight, made))
+def feature_errors(made: list[Tensor], real: list[Tensor], weight: Tensor, evened: bool = False) -> Tensor:
+    """For each level, the cosine distance of the first examples' features to the real ones.
+
+    Each channel's usual value is taken out. With `evened`, so is its spread, or a few channels would decide all.
+    """
+    errors = []
+    for of_made, of_real in zip(made, real, strict=True):
+        a, b = (features[: len(of_real)].permute(0, 2, 3, 1).float() for features in (of_made, of_real))
+        spread, usual = torch.std_mean(b, (0, 1, 2))
+        a, b = ((x - usual) / (spread + 1e-3) if evened else x - usual for x in (a, b))
+        cosine = (a * b).sum(3) * ((a * a).sum(3) * (b * b).sum(3) + 1e-6).rsqrt()
+        errors.append(weighted_mean(1 - cosine[:, None], resized(weight[: len(b)], of_real)))
+    return torch.stack(errors)
 
 
 def false_marks(pictures: Tensor, targets: Tensor, weight: Tensor) -> Tensor:

@@ -25,5 +25,9 @@ class TrainingOptions(Schedule, frozen=True):
     batch: int | None = Field(None, ge=1, le=1024)
     crop: tuple[int, int] | None = None
     """Height and width."""
+    workers: int | None = Field(None, ge=0, le=64)
+    """Processes that make examples. None means as many as suit the device."""
+    thorough: bool | None = None
+    """Whether the live network also learns from the teachers. None means on a GPU only."""
     credits: tuple[str, ...] = ()
     licence: str | None = None

@@ -13,7 +13,6 @@ from torch import Tensor
 from scanpaint.cloud import Cloud
 from scanpaint.generator.inputs import grain_from
 from scanpaint.generator.overhead import FINEST, PLANES, Overhead, pixel_for
-from scanpaint.progress import Progress
 from scanpaint.raster.filters import box_blur, pull_push
 from scanpaint.simulator import scanners, streets
 from scanpaint.simulator.photos import to_bytes
@@ -23,7 +22,7 @@ from scanpaint.training.examples import Example, other_scanner
 from scanpaint.training.labels import UNLABELLED
 from scanpaint.training.painting import Canvas, edit_at_random
 from scanpaint.training.planes import planes_of
-from scanpaint.training.real import RealSource, Weighted
+from scanpaint.training.real import Reading, RealSource, Weighted
 from scanpaint.training.shots import Kind, Shot
 from scanpaint.training.survey import Scene
 
@@ -33,14 +32,14 @@ _STREET_PIXEL = 0.08
 """Metres. Edits are as many pixels wide here as they are at this scale in a street."""
 
 
-def coloured_places(scenes: Sequence[Scene], progress: Progress) -> RealSource:
+def coloured_places(scenes: Sequence[Scene], reading: Reading) -> RealSource:
     """A small place is drawn more often than its size says, as it brings another scanner and another landscape."""
 
     def load(scene: Scene) -> Weighted:
         cloud = _developed(scene.read_coloured())
         return [(Shot(Kind.COLOURED, cloud, None, LATE_SUMMER), math.sqrt(len(cloud)))]
 
-    return RealSource([partial(load, scene) for scene in scenes], progress)
+    return RealSource([partial(load, scene) for scene in scenes], reading)
 
 
 def _developed(cloud: Cloud) -> Cloud:

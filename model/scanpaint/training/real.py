@@ -4,6 +4,7 @@ import math
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,18 +27,31 @@ _BYTES_A_POINT = 45
 _BYTES_A_DRAW = 200_000
 """Where data take turns, reading goes at this pace, which keeps it a small part of the work."""
 _FRAMES_A_TURN = 500
+_FAIR_SHARE = 8
+"""With fewer scans each, shares would differ too much in size, so every process reads all."""
 _FULL_VIEW = 12_000
 """A view with fewer points than this is drawn less often."""
+
+
+class Reading(NamedTuple):
+    progress: Progress
+    share: slice = slice(None)
+    """Of the scans, for one of several processes."""
 
 
 class RealSource:
     """Holds as many clouds with their shots as fit in MEMORY, and takes turns among the rest."""
 
-    def __init__(self, loaders: Sequence[Callable[[], Weighted]], progress: Progress) -> None:
+    def __init__(self, loaders: Sequence[Callable[[], Weighted]], reading: Reading) -> None:
+        progress, share = reading
+        sharers = share.step or 1
+        if len(loaders) < _FAIR_SHARE * sharers:
+            share, sharers = slice(None), 1
+        loaders = loaders[share]
         self._waiting = deque(loaders)
         self._held: deque[tuple[Callable[[], Weighted], Weighted]] = deque()
         self._credit, size = 0, 0
-        while self._waiting and size < MEMORY:
+        while self._waiting and size < MEMORY / sharers:
             progress("Reading scans", 1 - len(self._waiting) / len(loaders))
             size += _size_of(self._load_next())
         if not self._held:
@@ -63,7 +77,7 @@ def _size_of(weighted: Weighted) -> int:
     return photos + sum(len(shot.cloud) * _BYTES_A_POINT for shot, _ in weighted[:1])
 
 
-def photographed(frames: Sequence[Frame], progress: Progress) -> RealSource:
+def photographed(frames: Sequence[Frame], reading: Reading) -> RealSource:
     """Frames of one campaign overlap, so a campaign counts by the square root of their number."""
     counts = Counter(frame.campaign for frame in frames)
 
@@ -83,17 +97,17 @@ def photographed(frames: Sequence[Frame], progress: Progress) -> RealSource:
         for scene, group in by_scene(frames).items()
         for first in range(0, len(group), _FRAMES_A_TURN)
     ]
-    return RealSource(loaders, progress)
+    return RealSource(loaders, reading)
 
 
-def coloured(scenes: Sequence[Scene], progress: Progress) -> RealSource:
+def coloured(scenes: Sequence[Scene], reading: Reading) -> RealSource:
     def load(scene: Scene) -> Weighted:
         cloud = scene.read_coloured()
         materials, count = point_materials(cloud), int(np.clip(len(cloud) // 10_000, 20, 400))
         cameras = _street_level_cameras(cloud, count)
         return [(Shot(Kind.COLOURED, cloud, camera, LATE_SUMMER, None, materials), 1.0) for camera in cameras]
 
-    return RealSource([partial(load, scene) for scene in scenes], progress)
+    return RealSource([partial(load, scene) for scene in scenes], reading)
 
 
 def _street_level_cameras(cloud: Cloud, count: int) -> Iterator[Camera]:

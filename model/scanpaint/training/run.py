@@ -1,24 +1,31 @@
 """Training a generator, from the user's files to a model file."""
 
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
+import torch
+
+from scanpaint.devices import choose_device
 from scanpaint.errors import ScanpaintError
 from scanpaint.generator.model_file import ModelCard, Network
 from scanpaint.generator.network import STRIDE
 from scanpaint.generator.paper import PaperNetwork
 from scanpaint.progress import Progress, silent
 from scanpaint.training.cards import first_model
-from scanpaint.training.feed import Feed
+from scanpaint.training.feed import Feed, Order
+from scanpaint.training.learner import training_precision
 from scanpaint.training.lesson import Lesson
 from scanpaint.training.live_lesson import LiveLesson
-from scanpaint.training.loop import Course, Notify, train_model
+from scanpaint.training.loop import Batches, Course, Notify, batches_of, train_model
 from scanpaint.training.options import Preset, TrainingOptions
 from scanpaint.training.overhead_lesson import OverheadLesson
 from scanpaint.training.paper_lesson import PaperLesson
+from scanpaint.training.stock import Stock, usual_workers
 from scanpaint.training.survey import find_survey
 
 BATCHES = {"live": (6, (160, 256)), "paper": (1, (160, 256)), "aerial": (8, (96, 96))}
+GPU_BATCHES = {"live": (24, (192, 384)), "paper": (8, (192, 384)), "aerial": (48, (128, 128))}
 TUNING_PACE = 0.5
 
 
@@ -27,19 +34,38 @@ def train(target: Path, options: TrainingOptions, notify: Notify = print, progre
         raise ScanpaintError("The paper preset needs data: it does not learn from simulated streets")
     if options.crop and any(side % STRIDE or not 64 <= side <= 2048 for side in options.crop):
         raise ScanpaintError(f"The sides of --crop must be multiples of {STRIDE}, from 64 to 2048")
-    recipe = options.model_dump_json(include={"data", "preset", "start", "width"})
-    return train_model(target, partial(_prepare, target, options), options, recipe, notify, progress)
+    if options.thorough is None:
+        options = options.model_copy(update={"thorough": choose_device(options.device).type == "cuda"})
+    recipe = options.model_dump_json(include={"data", "preset", "start", "width", "thorough"})
+    with ExitStack() as cleanup:
+        return train_model(target, partial(_prepare, target, options, cleanup), options, recipe, notify, progress)
 
 
-def _prepare(target: Path, options: TrainingOptions, notify: Notify, progress: Progress) -> tuple[Course, ModelCard]:
-    survey = find_survey(options.data, notify)
+def _prepare(
+    target: Path, options: TrainingOptions, cleanup: ExitStack, notify: Notify, progress: Progress
+) -> tuple[Course, ModelCard]:
+    survey, device = find_survey(options.data, notify), choose_device(options.device)
     network, card = first_model(target, options, survey)
-    feed, (count, crop) = Feed(survey, card.preset, notify, progress), BATCHES[card.preset]
-    examples = partial(feed.examples, options.batch or count, options.crop or crop)
-    return Course(network, _lesson_for(network, card), examples, TUNING_PACE if options.start else 1), card
+    count, crop = (GPU_BATCHES if device.type == "cuda" else BATCHES)[card.preset]
+    order = Order(survey, card.preset, options.batch or count, options.crop or crop)
+    order.check(notify)
+    batches = _batches_for(order, options, device, cleanup, progress)
+    lesson = _lesson_for(network, card, bool(options.thorough), device)
+    return Course(network, lesson, batches, TUNING_PACE if options.start else 1), card
 
 
-def _lesson_for(network: Network, card: ModelCard) -> Lesson:
+def _batches_for(
+    order: Order, options: TrainingOptions, device: torch.device, cleanup: ExitStack, progress: Progress
+) -> Batches:
+    workers = usual_workers() * (device.type == "cuda") if options.workers is None else options.workers
+    if not workers:
+        return batches_of(Feed(order, progress).examples)
+    stock = cleanup.enter_context(closing(Stock(order, workers, options.seed, device)))
+    stock.wait(progress)
+    return stock.batch
+
+
+def _lesson_for(network: Network, card: ModelCard, thorough: bool, device: torch.device) -> Lesson:
     if isinstance(network, PaperNetwork):
         return PaperLesson(network.width)
-    return OverheadLesson() if card.is_aerial else LiveLesson()
+    return OverheadLesson() if card.is_aerial else LiveLesson(thorough, training_precision(device))

@@ -24,6 +24,8 @@ class Wanted(NamedTuple):
     labels: Tensor
     unscanned: Tensor
     """1 far from any point. Nothing is invented there: it shows clear sky or plain ground."""
+    uncut: Tensor
+    """The pictures with all that their photos show."""
 
 
 def of_kind(batch: Example, kind: Kind) -> Tensor:
@@ -44,7 +46,7 @@ def wanted_of(batch: Example, shares: Tensor) -> Wanted:
     labels = batch.materials.masked_fill(unscanned > 0.5, UNLABELLED)
     labels = labels.masked_fill((sky.maximum(unscanned) > 0.5) & (elevation > 0), Material.SKY)
     labels = labels.masked_fill((unscanned > 0.5) & (elevation < -0.02), Material.ROAD)
-    return Wanted(pictures.lerp(backdrop, sky.maximum(unscanned)), labels, unscanned)
+    return Wanted(pictures.lerp(backdrop, sky.maximum(unscanned)), labels, unscanned, pictures)
 
 
 def _unscanned(batch: Example) -> Tensor:

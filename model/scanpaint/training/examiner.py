@@ -1,0 +1,71 @@
+"""Judging pictures through pretrained networks: against their targets, and by a critic."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from scanpaint.training import losses
+from scanpaint.training.backbone import WIDTHS, Backbone
+from scanpaint.training.critics import PhotoLabeller, TextureCritic
+from scanpaint.training.examples import Example
+from scanpaint.training.lesson import Terms, frozen
+from scanpaint.training.shots import Kind
+from scanpaint.training.targets import Wanted, with_colour_evidence
+from scanpaint.training.teachers import ConvNeXt, VisionTransformer
+
+_BACKBONE_SHARES = (0.15, 0.35, 0.4, 0.1)
+_FINE = 3
+"""Stages of the backbone that the critics read. The last is too coarse."""
+
+
+class Examiner(nn.Module):
+    def __init__(self, thorough: bool, precision: torch.dtype) -> None:
+        """A thorough one asks the teachers as well as the backbone."""
+        super().__init__()
+        self.backbone = Backbone().pretrained()
+        self.parts, self.scenes = (
+            teacher().pretrained(precision) if thorough else None for teacher in (ConvNeXt, VisionTransformer)
+        )
+        widths = WIDTHS[:_FINE] + (ConvNeXt.widths if thorough else ())
+        self.critic, self.labeller = TextureCritic(widths), PhotoLabeller(widths)
+
+    def forward(self, pictures: Tensor, wanted: Wanted, batch: Example, weight: Tensor) -> tuple[Terms, Terms, Tensor]:
+        """The generator's losses, the critics', and a guess at the materials of the photographed examples."""
+        real_count = int((batch.kind == Kind.PHOTOGRAPHED).sum())
+        paired = real_count or max(1, len(pictures) // 2)
+        judged = min(paired + -(-real_count // 4), len(pictures))  # some simulated scans too must look like photos
+        # Sliding the pictures hides the networks' strides, which the generator would otherwise draw as a grid.
+        dy, dx = torch.randint(-4, 4, (2,)).tolist() if self.parts is None else torch.randint(-8, 8, (2,)).tolist()
+
+        def slid(images: Tensor, count: int) -> Tensor:
+            return F.pad(images[:count], (dx, -dx, dy, -dy), mode="replicate")
+
+        pictures, targets = _with_gradient_for_detail(pictures), slid(wanted.pictures, paired)
+        shown, weight = slid(pictures, judged), slid(weight, judged)
+        made, real = self.backbone(shown), self.backbone(targets)
+        errors = losses.feature_errors(made, real, weight)
+        terms = {"features": (errors * errors.new_tensor(_BACKBONE_SHARES)).sum()}
+        made, real = ([3 * level for level in levels[:_FINE]] for levels in (made, real))
+        if self.parts and self.scenes:
+            made, real = made + self.parts(shown), real + self.parts(targets)
+            terms["parts"] = losses.feature_errors(made[_FINE:], real[_FINE:], weight, evened=True).mean()
+            # Beside the uncut photo, so that the foot of a tree is not learned as a hedge.
+            scanned = slid(pictures.lerp(pictures.detach(), wanted.unscanned), paired)
+            in_scene = self.scenes(scanned), self.scenes(slid(wanted.uncut, paired))
+            terms["scenes"] = losses.feature_errors(*in_scene, weight, evened=True).mean()
+        terms["adversarial"] = losses.verdict_error(frozen(self.critic, made), weight, real=True)
+
+        guess = self.labeller(real, slid(batch.photo, paired), slid(batch.geometry, paired))
+        guess = F.pad(guess, (-round(dx / 4), round(dx / 4), -round(dy / 4), round(dy / 4)), mode="replicate")
+        critic_terms = {
+            "critic": losses.verdict_error(self.critic([level.detach() for level in made]), weight, real=False)
+            + losses.verdict_error(self.critic(real), weight[:paired], real=True),
+            "labeller": losses.label_error(guess, wanted.labels[:paired], torch.ones_like(guess[:, :1])),
+        }
+        return terms, critic_terms, with_colour_evidence(guess.detach(), batch.photo[:paired])[:real_count]
+
+
+def _with_gradient_for_detail(pictures: Tensor) -> Tensor:
+    """The same, with none for broad colour: left to the backbone, it drifts to the dark blue of shadows."""
+    broad = F.interpolate(F.avg_pool2d(pictures, 16), scale_factor=16)
+    return pictures - (broad - broad.detach())

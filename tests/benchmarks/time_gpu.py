@@ -1,0 +1,52 @@
+"""Each step on CUDA, beside the same machine's processor."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from timing import report, side_by_side
+
+import scanpaint
+from scanpaint import Camera, Edit, Lens
+from scanpaint.colourize import colourize_cloud
+from scanpaint.generator.live import LiveView
+from scanpaint.memory import keep_freed_memory
+
+
+def run(survey):
+    if not torch.cuda.is_available():
+        print("  there is no GPU")
+        return
+    keep_freed_memory()
+    cloud = scanpaint.read_cloud(survey.cloud)
+    cloud.work_out()
+    measure(survey, cloud)
+
+
+def measure(survey, cloud):
+    cameras, generators = (
+        scanpaint.read_poses(survey.poses),
+        [scanpaint.load_generator(None, d) for d in ("cuda", "cpu")],
+    )
+
+    def compare(name, work, rounds=9):
+        """`work` takes a generator, and gives an array, so it has waited for the device."""
+        gpu, cpu = (side_by_side(lambda one=one: work(one), rounds=rounds)[0] for one in generators)
+        apart = np.abs(np.subtract(*(work(one).astype(float) for one in generators))).mean()
+        report(name, gpu, f"processor {cpu * 1000:.0f} ms; mean difference {apart:.4f}")
+
+    street = cameras[len(cameras) // 2]
+    compare("rasterize to 512²", lambda one: scanpaint.rasterize(cloud, street, one.device).distance)
+    # Points past 300 m are dropped, so the street is shrunk to fit.
+    small = replace(cloud, points=(cloud.points.T * np.float32(min(1, 200 / survey.length))).T)
+    eye = cloud.frame.to_file(small.bounds.mean(0) + np.array([0, 0, 190]))
+    above = Camera.from_angles("", eye, 0, -90, 0, Lens.from_field_of_view(512, 512, 70))
+    compare("the same with every point in view", lambda one: scanpaint.rasterize(small, above, one.device).distance)
+
+    large = replace(street, lens=street.lens.resized(1024))
+    rasters = {one: scanpaint.rasterize(cloud, large, one.device) for one in generators}
+    compare("a 1024² frame, from raster to picture", lambda one: one.render(replace(rasters[one])))
+    views, along = {one: LiveView(one, rasters[one]) for one in generators}, survey.length / 2
+    line = Edit(shape="line", parts=[survey.on_map([[along + 30, 0, 0], [along + 50, 0, 0]])[:, :2].tolist()])
+    compare("the same after a stroke", lambda one: views[one].picture(6, [line.changed()]))
+    compare("colourize from 50 views", lambda one: colourize_cloud(cloud, cameras, one).rgb[::10], rounds=1)
