@@ -1,10 +1,11 @@
 """Each step on CUDA, beside the same machine's processor."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
-from timing import report, side_by_side
+from timing import once, report
 
 import scanpaint
 from scanpaint import Camera, Edit, Lens
@@ -29,10 +30,11 @@ def measure(survey, cloud):
         [scanpaint.load_generator(None, d) for d in ("cuda", "cpu")],
     )
 
-    def compare(name, work, rounds=9):
+    def compare(name, work, rounds=15):
         """`work` takes a generator, and gives an array, so it has waited for the device."""
-        gpu, cpu = (side_by_side(lambda one=one: work(one), rounds=rounds)[0] for one in generators)
-        apart = np.abs(np.subtract(*(work(one).astype(float) for one in generators))).mean()
+        made = [work(one).astype(float) for one in generators]
+        gpu, cpu = (np.median([once(partial(work, one))[0] for _ in range(rounds)]) for one in generators)
+        apart = np.abs(np.subtract(*made)).mean()
         report(name, gpu, f"processor {cpu * 1000:.0f} ms; mean difference {apart:.4f}")
 
     street = cameras[len(cameras) // 2]

@@ -22,6 +22,7 @@ from scanpaint.generator.subject import StreetView, Subject
 from scanpaint.months import DEFAULT, parse_month
 from scanpaint.provenance import Provenance
 from scanpaint.raster import Raster
+from scanpaint.recording import recorded_by_size
 
 Window = tuple[slice, slice]
 WHOLE: Window = (slice(None), slice(None))
@@ -67,12 +68,8 @@ class Generator:
         rows, columns = window
         grain = fixed_noise(subject.grain_corner, reflectance.shape, self.device)
         planes = subject.geometry[None], reflectance[None, None], grain
-        geometry, reflectance, grain = (plane[..., rows, columns].to(self.device) for plane in planes)
-        x = network_input(geometry, reflectance, grain, self._dtype)
-        padding = (0, -x.shape[3] % STRIDE, 0, -x.shape[2] % STRIDE)
-        x = _channels_last(x) if self._is_halved else x.contiguous(memory_format=torch.channels_last)
-        with torch.jit.optimized_execution(False):  # which would recompile for each size, and change the rounding
-            return self._encoder.encode(F.pad(x, padding, mode="replicate") if any(padding) else x)
+        images = (plane[..., rows, columns].to(self.device) for plane in planes)
+        return list(_features(*images, encoder=self._encoder, dtype=self._dtype))
 
     @torch.inference_mode()
     def decode(self, features: list[Tensor], season: float) -> np.ndarray:
@@ -80,6 +77,17 @@ class Generator:
         with torch.autocast("cpu", torch.bfloat16, enabled=self._is_halved):
             picture = self.network.decode(features, torch.tensor([float(season)], device=self.device))[0]
         return picture.mul_(255).add_(0.5).clamp_(0, 255).byte().permute(1, 2, 0).contiguous().cpu().numpy()
+
+
+@recorded_by_size
+def _features(
+    geometry: Tensor, reflectance: Tensor, grain: Tensor, *, encoder: Network, dtype: torch.dtype
+) -> list[Tensor]:
+    x = network_input(geometry, reflectance, grain, dtype)
+    padding = (0, -x.shape[3] % STRIDE, 0, -x.shape[2] % STRIDE)
+    x = _channels_last(x) if dtype == torch.bfloat16 else x.contiguous(memory_format=torch.channels_last)
+    with torch.jit.optimized_execution(False):  # which would recompile for each size, and change the rounding
+        return encoder.encode(F.pad(x, padding, mode="replicate") if any(padding) else x)
 
 
 def load_generator(model: str | Path | None = None, device: str | torch.device | None = None) -> Generator:

@@ -12,6 +12,7 @@ from torch import Tensor
 import scanpaint_assets
 from scanpaint.raster.filters import box_blur
 from scanpaint.raster.surface import Surface
+from scanpaint.recording import recorded_by_size
 
 GEOMETRY = (
     "distance",
@@ -41,24 +42,30 @@ SUN = (-0.45, 0.55, 0.70)
 def geometry_channels(surface: Surface) -> Tensor:
     """(len(GEOMETRY), H, W): everything that no edit can change."""
     surface = _with_footprints(surface)
-    known, rays = surface.known, surface.rays
-    log_distance = surface.distance.log()
+    covers = surface.seen, surface.cover, surface.wide_cover, surface.known
+    return _channels(surface.rays, surface.distance, surface.height, surface.scatter, surface.flatness, *covers)[0]
+
+
+@recorded_by_size
+def _channels(rays: Tensor, *images: Tensor) -> list[Tensor]:
+    distance, height, scatter, flatness, seen, cover, wide_cover, known = images
+    log_distance = distance.log()
     relief = (log_distance - box_blur(log_distance, 4)).mul_(25).tanh_()
-    up, lit = _facing(rays / box_blur(1 / surface.distance, 2), rays)
+    up, lit = _facing(rays / box_blur(1 / distance, 2), rays)
     channels = {
         "distance": log_distance.sub_(3).mul_(known),
-        "seen": surface.seen,
-        "cover": surface.cover,
-        "wide_cover": surface.wide_cover,
+        "seen": seen,
+        "cover": cover,
+        "wide_cover": wide_cover,
         "relief": relief.mul_(known),
         "elevation": rays[2] * 3,
-        "height": _asinh(surface.height * 3).mul_(0.5).mul_(known),
-        "scatter": surface.scatter * known,
-        "flatness": surface.flatness * known,
+        "height": _asinh(height * 3).mul_(0.5).mul_(known),
+        "scatter": scatter * known,
+        "flatness": flatness * known,
         "up": up.mul_(known),
         "lit": lit.mul_(known),
     }
-    return torch.stack([channels[name] for name in GEOMETRY])
+    return [torch.stack([channels[name] for name in GEOMETRY])]
 
 
 def plane(geometry: Tensor, name: str) -> Tensor:

@@ -11,7 +11,7 @@ from scanpaint.generator.inputs import CHANNELS, GRAIN
 MATERIALS = 16
 STRIDE = 32
 """Inputs are padded to a multiple of this."""
-DROPOUT = 0.05
+DROPOUT = 0.03
 """Of the coarser levels' inputs, in training: a few hundred photos are soon learned by heart."""
 _HARMONICS = 4
 _SEASON_WIDTH = 32

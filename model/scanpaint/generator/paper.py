@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from scanpaint.recording import constant
+
 DATE_MAP = 32
 
 
@@ -50,7 +52,7 @@ class PaperNetwork(nn.Module):
 
     def decode(self, features: list[Tensor], month: Tensor) -> Tensor:
         (x,) = features
-        apart = (month[:, None] - month.new_tensor(self.campaigns) + 6) % 12 - 6
+        apart = (month[:, None] - constant(tuple(self.campaigns), month) + 6) % 12 - 6
         code = F.one_hot(apart.abs().argmin(1), len(self.campaigns)).to(month.dtype)
         date = F.interpolate(self.date(code).view(-1, 1, DATE_MAP, DATE_MAP), x.shape[2:], mode="bilinear")
         return torch.tanh(self.up(torch.cat([x, date], 1)).float()) * 0.5 + 0.5

@@ -20,6 +20,7 @@ from scanpaint.raster.nearest import spread_into_holes
 from scanpaint.raster.occlusion import shows_through
 from scanpaint.raster.resident import attributes_on
 from scanpaint.raster.zbuffer import unpack
+from scanpaint.recording import recorded_by_size
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +41,7 @@ class Surface:
     @classmethod
     def of(cls, cloud: Cloud, camera: Camera, words: Tensor) -> Surface:
         """From a z-buffer."""
-        planes = _planes_of(cloud, words)
-        seen = ((planes[0] > 0) & ~shows_through(planes[0], planes[3], camera.lens.fx)).float()
-        nearness, *attributes = pull_push(planes, seen)
+        seen, (nearness, *attributes) = _filled(_planes_of(cloud, words), focal=camera.lens.fx)
         return cls(cloud, camera, words, seen, 1 / nearness.clamp(min=1 / MAX_DISTANCE), *attributes)
 
     @cached_property
@@ -83,6 +82,12 @@ class Surface:
     def nearest_index(self) -> np.ndarray:
         """`index`, with each hole given to a close pixel that has a point."""
         return spread_into_holes(self.index)[0]
+
+
+@recorded_by_size
+def _filled(planes: Tensor, *, focal: float) -> tuple[Tensor, Tensor]:
+    seen = ((planes[0] > 0) & ~shows_through(planes[0], planes[3], focal)).float()
+    return seen, pull_push(planes, seen)
 
 
 @lru_cache(4)

@@ -1,10 +1,11 @@
 """How a late-summer picture looks in another month: the lesson for months that have no real photos."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from torch import Tensor
 
+from scanpaint.recording import constant
 from scanpaint.simulator.things import Material
 
 LATE_SUMMER = 9.0
@@ -43,12 +44,24 @@ _WINTER_SKY, _SNOW, _BARK, _THICKET = (0.8, 0.83, 0.87), (0.88, 0.9, 0.94), (0.2
 _TURNED, _NEEDLES = (0.02, -0.02, -0.005), (0.86, 1.1, 0.8)
 
 
+def _by_month(values: tuple[Any, ...]) -> tuple[tuple[float, ...], ...]:
+    columns = np.array(values).reshape(len(LOOKS), -1).T
+    return tuple(zip(*(np.interp(range(13), list(LOOKS), own, period=12).tolist() for own in columns), strict=True))
+
+
+_BY_MONTH = [_by_month(values) for values in zip(*LOOKS.values(), strict=True)]
+
+
 def _looks(months: Tensor) -> list[Tensor]:
     """Each field of Look, as (N, 1 or 3, 1, 1)."""
-    at = months.cpu().numpy()
-    fields = (np.array(values).reshape(len(LOOKS), -1).T for values in zip(*LOOKS.values(), strict=True))
-    blended = (np.stack([np.interp(at, list(LOOKS), row, period=12) for row in field], 1) for field in fields)
-    return [months.new_tensor(field)[..., None, None] for field in blended]
+    return [_in_months(months, field)[..., None, None] for field in _BY_MONTH]
+
+
+def _in_months(months: Tensor, table: tuple[tuple[float, ...], ...]) -> Tensor:
+    """Between the rows of a table, which are those of December, January and so on up to December."""
+    rows, at = constant(table, months), months % 12
+    before = at.long().clamp(max=11)
+    return rows[before].lerp(rows[before + 1], (at - before)[:, None])
 
 
 def in_season(picture: Tensor, shares: Tensor, against_sky: Tensor, twigs: Tensor, months: Tensor) -> Tensor:
@@ -60,7 +73,7 @@ def in_season(picture: Tensor, shares: Tensor, against_sky: Tensor, twigs: Tenso
     grey = picture.mean(1, keepdim=True)
 
     def colour(values: tuple[float, float, float]) -> Tensor:
-        return picture.new_tensor(values)[:, None, None]
+        return constant(values, picture)[:, None, None]
 
     def share(material: Material) -> Tensor:
         return shares[:, material, None]

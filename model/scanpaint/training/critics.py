@@ -9,6 +9,7 @@ from torch.nn.utils.parametrizations import spectral_norm
 
 from scanpaint.generator.inputs import GEOMETRY
 from scanpaint.generator.network import MATERIALS
+from scanpaint.recording import constant
 
 SEASONS = 4
 
@@ -70,7 +71,7 @@ class SeasonCritic(nn.Module):
 
 def season_shares(months: Tensor) -> Tensor:
     """(N, SEASONS): a month lies between the two nearest of January, April, July and October."""
-    apart = (months[:, None] - months.new_tensor([1, 4, 7, 10]) + 6) % 12 - 6
+    apart = (months[:, None] - constant((1, 4, 7, 10), months) + 6) % 12 - 6
     return (1 - apart.abs() / 3).clamp(min=0)
 
 

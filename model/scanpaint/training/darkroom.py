@@ -11,6 +11,7 @@ from torch import Tensor
 from scanpaint.generator.inputs import USUAL_FOCAL
 from scanpaint.raster import Raster
 from scanpaint.raster.filters import box_blur
+from scanpaint.recording import constant
 from scanpaint.simulator.things import Material
 from scanpaint.training.planes import picture_of, planes_of
 
@@ -63,8 +64,8 @@ def daylight_gain(photos: Tensor, shares: Tensor) -> Tensor:
     small = F.avg_pool2d(photos, 4) + 0.03
     shares, gain = F.adaptive_avg_pool2d(shares, (small.shape[2], small.shape[3])), torch.zeros_like(small)
     for materials, colour, strength in _SUNLIT:
-        share = shares[:, list(materials)].sum(1, keepdim=True)
+        share = torch.stack([shares[:, material] for material in materials], 1).sum(1, keepdim=True)
         total = box_blur(torch.cat([small * share, share], 1), 4) + 1e-4
-        wanted = small.new_tensor(colour)[:, None, None] + 0.03
+        wanted = constant(colour, small)[:, None, None] + 0.03
         gain += share * strength * (wanted * total[:, 3:] / total[:, :3]).log()
     return F.interpolate(gain.exp(), scale_factor=4, mode="bilinear")

@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from scanpaint.recording import constant
 from scanpaint.training import losses
 from scanpaint.training.backbone import WIDTHS, Backbone
 from scanpaint.training.critics import PhotoLabeller, TextureCritic
@@ -28,23 +29,26 @@ class Examiner(nn.Module):
         )
         widths = WIDTHS[:_FINE] + (ConvNeXt.widths if thorough else ())
         self.critic, self.labeller = TextureCritic(widths), PhotoLabeller(widths)
+        self._real_count: int | None = None
 
     def forward(self, pictures: Tensor, wanted: Wanted, batch: Example, weight: Tensor) -> tuple[Terms, Terms, Tensor]:
         """The generator's losses, the critics', and a guess at the materials of the photographed examples."""
-        real_count = int((batch.kind == Kind.PHOTOGRAPHED).sum())
+        if self._real_count is None:  # it is the same in every batch
+            self._real_count = int((batch.kind == Kind.PHOTOGRAPHED).sum())
+        real_count = self._real_count
         paired = real_count or max(1, len(pictures) // 2)
         judged = min(paired + -(-real_count // 4), len(pictures))  # some simulated scans too must look like photos
         # Sliding the pictures hides the networks' strides, which the generator would otherwise draw as a grid.
-        dy, dx = torch.randint(-4, 4, (2,)).tolist() if self.parts is None else torch.randint(-8, 8, (2,)).tolist()
+        shift = torch.randint(-8, 8, (2,), device=pictures.device)
 
         def slid(images: Tensor, count: int) -> Tensor:
-            return F.pad(images[:count], (dx, -dx, dy, -dy), mode="replicate")
+            return _shifted(images[:count], shift)
 
         pictures, targets = _with_gradient_for_detail(pictures), slid(wanted.pictures, paired)
         shown, weight = slid(pictures, judged), slid(weight, judged)
         made, real = self.backbone(shown), self.backbone(targets)
         errors = losses.feature_errors(made, real, weight)
-        terms = {"features": (errors * errors.new_tensor(_BACKBONE_SHARES)).sum()}
+        terms = {"features": (errors * constant(_BACKBONE_SHARES, errors)).sum()}
         made, real = ([3 * level for level in levels[:_FINE]] for levels in (made, real))
         if self.parts and self.scenes:
             made, real = made + self.parts(shown), real + self.parts(targets)
@@ -56,13 +60,21 @@ class Examiner(nn.Module):
         terms["adversarial"] = losses.verdict_error(frozen(self.critic, made), weight, real=True)
 
         guess = self.labeller(real, slid(batch.photo, paired), slid(batch.geometry, paired))
-        guess = F.pad(guess, (-round(dx / 4), round(dx / 4), -round(dy / 4), round(dy / 4)), mode="replicate")
+        guess = _shifted(guess, (2 - shift) // 4)
         critic_terms = {
             "critic": losses.verdict_error(self.critic([level.detach() for level in made]), weight, real=False)
             + losses.verdict_error(self.critic(real), weight[:paired], real=True),
             "labeller": losses.label_error(guess, wanted.labels[:paired], torch.ones_like(guess[:, :1])),
         }
         return terms, critic_terms, with_colour_evidence(guess.detach(), batch.photo[:paired])[:real_count]
+
+
+def _shifted(images: Tensor, shift: Tensor) -> Tensor:
+    """Down and to the right, with their edges repeated."""
+    for axis, pixels in zip((2, 3), shift, strict=True):
+        size = images.shape[axis]
+        images = images.index_select(axis, (torch.arange(size, device=images.device) - pixels).clamp(0, size - 1))
+    return images
 
 
 def _with_gradient_for_detail(pictures: Tensor) -> Tensor:

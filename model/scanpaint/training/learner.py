@@ -7,10 +7,11 @@ from typing import Any
 
 import torch
 from safetensors.torch import load_file, save_file
-from torch import distributed, nn
+from torch import Tensor, distributed, nn
 
 from scanpaint.devices import has_fast_bfloat16
 from scanpaint.files import atomic_path
+from scanpaint.recording import Recorded
 from scanpaint.training.lesson import Lesson
 
 
@@ -38,6 +39,8 @@ class Learner(nn.Module):
         """The running mean of the weights, which is what gets saved: it is free of the last steps' jitter."""
         self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.optimisers = lesson.optimisers(network, self.precision)
+        self._recorded: Recorded | None = None
+        self._averaging = Recorded(self._move_average)
         if distributed.is_initialized():
             for tensor in self.state_dict().values():
                 distributed.broadcast(shared := tensor.contiguous(), 0)
@@ -45,21 +48,29 @@ class Learner(nn.Module):
 
     def learn(self, batch: Any, pace: float, step: int) -> dict[str, float]:
         """One step, at `pace` times the full learning rates. Gives the losses."""
-        self.zero_grad()
-        with torch.autocast(self.device.type, self.precision, enabled=self.precision != torch.float32):
-            terms = self.lesson(self.network, moved(batch, self.device))
-        # No loss reaches the other side's parameters, so one pass serves the generator and its critics.
-        values = torch.stack([term.float() for term in terms.values()])
-        values.sum().backward()
+        self._recorded = self._recorded or Recorded(lambda *fields: self._find_gradients(batch._make(fields)))
+        names, values = self._recorded(*moved(batch, self.device))
         if distributed.is_initialized():
             self._share_gradients()
         if nn.utils.clip_grad_norm_(self.network.parameters(), 2.0).isfinite():
             for optimiser in self.optimisers:
                 optimiser.param_groups[0]["lr"] = pace * optimiser.defaults["lr"]
                 optimiser.step()
+        self._averaging(values.new_full((), max(0.003, 4 / (step + 4))))
+        return dict(zip(names, values.tolist(), strict=True))
+
+    def _find_gradients(self, batch: Any) -> tuple[list[str], Tensor]:
+        self.zero_grad()
+        with torch.autocast(self.device.type, self.precision, self.precision != torch.float32, cache_enabled=False):
+            terms = self.lesson(self.network, batch)
+        # No loss reaches the other side's parameters, so one pass serves the generator and its critics.
+        values = torch.stack([term.float() for term in terms.values()])
+        values.sum().backward()
+        return list(terms), values.detach()
+
+    def _move_average(self, share: Tensor) -> None:
         for kept, new in zip(self.average.state_dict().values(), self.network.state_dict().values(), strict=True):
-            kept.lerp_(new, max(0.003, 4 / (step + 4))) if kept.is_floating_point() else kept.copy_(new)
-        return dict(zip(terms, values.tolist(), strict=True))
+            kept.lerp_(new, share) if kept.is_floating_point() else kept.copy_(new)
 
     def _share_gradients(self) -> None:
         gradients = [parameter.grad for parameter in self.parameters() if parameter.grad is not None]

@@ -19,9 +19,9 @@ from scanpaint.training.targets import of_kind, wanted_of
 
 WEIGHTS = {
     "features": 1.0,
-    "parts": 1.0,
-    "scenes": 1.5,
-    "adversarial": 0.08,
+    "parts": 1.5,
+    "scenes": 2.5,
+    "adversarial": 0.12,
     "colour": 1.0,
     "simulated": 1.2,
     "detail": 0.6,
@@ -29,7 +29,7 @@ WEIGHTS = {
     "fringes": 2.0,
     "backdrop": 0.8,
     "markings": 0.46,
-    "false markings": 3.6,
+    "false markings": 6.0,
     "foliage": 0.4,
     "materials": 0.2,
 }
@@ -64,7 +64,7 @@ class LiveLesson(Lesson):
         terms["backdrop"] = losses.weighted_mean(error, unscanned.maximum(labels == Material.SKY), 5000)
         is_resolved = plane(batch.geometry, "wide_cover") > 0.16  # a few scan lines would give dots, not lines
         terms["markings"] = losses.weighted_mean(error, batch.markings * is_resolved, 300)
-        plain_road = shares[:, [Material.ROAD, Material.MARKING]].sum(1, keepdim=True) * scanned
+        plain_road = (shares[:, Material.ROAD, None] + shares[:, Material.MARKING, None]) * scanned
         terms["false markings"] = losses.false_marks(pictures, targets, plain_road)
         terms["foliage"] = losses.colour_error(pictures, targets, batch.brushed)
         elevation, height = (plane(batch.geometry, name) for name in ("elevation", "height"))
@@ -75,10 +75,8 @@ class LiveLesson(Lesson):
 
 def _as_dated(network: LiveNetwork, features: list[Tensor], months: Tensor) -> Tensor:
     """Late summer skips the season head, which ties the first picture to that look and leaves the head the rest."""
-    (others,) = ((months - LATE_SUMMER).abs() > 0.75).nonzero(as_tuple=True)
-    if not len(others):
-        return features[0]
-    return features[0].index_copy(0, others, network.decode([part[others] for part in features], months[others]))
+    is_other = (months - LATE_SUMMER).abs() > 0.75
+    return torch.where(is_other[:, None, None, None], network.decode(features, months), features[0])
 
 
 def _material_error(logits: Tensor, labels: Tensor, guessed: Tensor, weight: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from scanpaint.raster.filters import box_blur
+from scanpaint.recording import constant
 from scanpaint.simulator.things import Material
 from scanpaint.training.labels import UNLABELLED
 
@@ -89,6 +90,6 @@ def cielab(pictures: Tensor) -> Tensor:
     """Of sRGB in 0..1 along axis 1, under D65."""
     rgb = pictures.float().movedim(1, -1)
     linear = torch.where(rgb > 0.04045, ((rgb.clamp(min=0) + 0.055) / 1.055) ** 2.4, rgb / 12.92)
-    xyz = (linear[..., None, :] * rgb.new_tensor(_SHARES_OF_WHITE)).sum(-1)
+    xyz = (linear[..., None, :] * constant(_SHARES_OF_WHITE, rgb)).sum(-1)
     x, y, z = torch.where(xyz > (6 / 29) ** 3, xyz.clamp(min=1e-3) ** (1 / 3), xyz * 841 / 108 + 4 / 29).unbind(-1)
     return torch.stack([116 * y - 16, 500 * (x - y), 200 * (y - z)], 1)

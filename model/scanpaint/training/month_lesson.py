@@ -30,8 +30,8 @@ class MonthLesson(nn.Module):
     ) -> Terms:
         """Of a whole batch. `against_sky` is 1 where a bare crown would show sky."""
         count = min(len(targets), max(2, len(targets) // 3))
-        chosen = torch.randperm(len(targets))[:count]
-        chosen[0] = len(targets) * 2 // 3  # a simulated one, for only those scans reach the crowns
+        chosen = torch.rand(len(targets), device=targets.device).argsort()[:count]
+        chosen[:1].fill_(len(targets) * 2 // 3)  # a simulated one, for only those scans reach the crowns
         summer, twigs, scene = (feature[chosen] for feature in features)
         months = torch.rand(count, device=targets.device) * 12 + 0.5
         pictures = network.decode([summer.detach(), twigs, scene], months)

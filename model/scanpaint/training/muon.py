@@ -8,6 +8,8 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
+from scanpaint.recording import Recorded
+
 _MOMENTUM, _DECAY = 0.9, 0.05
 
 
@@ -16,20 +18,23 @@ class Muon(torch.optim.Optimizer):
 
     def __init__(self, kernels: Iterable[nn.Parameter], rate: float, precision: torch.dtype) -> None:
         super().__init__(kernels, {"lr": rate})
-        self.precision = precision
+        self.precision, self._recorded = precision, Recorded(self._step_at)
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         (group,) = self.param_groups
-        for kernel in group["params"]:
+        self._recorded(group["params"][0].new_full((), group["lr"]))
+
+    def _step_at(self, rate: Tensor) -> None:
+        for kernel in self.param_groups[0]["params"]:
             state = self.state[kernel]
             if not state:
                 state["momentum"] = torch.zeros_like(kernel)
             ahead = kernel.grad.lerp(state["momentum"].lerp_(kernel.grad, 1 - _MOMENTUM), _MOMENTUM)
             rows = ahead.permute(0, 2, 3, 1)
             change = _orthogonalised(rows.flatten(1).to(self.precision))
-            size = 0.2 * max(change.shape) ** 0.5 * group["lr"]
-            kernel.mul_(1 - _DECAY * group["lr"]).sub_(change.view(rows.shape).permute(0, 3, 1, 2), alpha=size)
+            size = 0.2 * max(change.shape) ** 0.5 * rate
+            kernel.mul_(1 - _DECAY * rate).addcmul_(change.view(rows.shape).permute(0, 3, 1, 2), size, value=-1)
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:

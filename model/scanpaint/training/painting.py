@@ -15,6 +15,7 @@ from torch import Tensor
 from scanpaint.cloud.reflectance import NEUTRAL
 from scanpaint.raster.filters import box_blur, pull_push
 from scanpaint.raster.surface import Surface
+from scanpaint.recording import constant
 from scanpaint.simulator.things import Material
 from scanpaint.training.labels import UNLABELLED
 
@@ -142,4 +143,4 @@ def _paint_foliage(canvas: Canvas, rng: np.random.Generator) -> None:
 
 
 def lushness(brushed: Tensor) -> Tensor:
-    return 1 + brushed * (brushed.new_tensor(LUSH)[:, None, None] - 1)
+    return 1 + brushed * (constant(LUSH, brushed)[:, None, None] - 1)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from torch import Tensor
 
 from scanpaint.errors import ScanpaintError, needing_extra
+from scanpaint.recording import constant
 
 
 @contextmanager
@@ -26,5 +27,5 @@ def weights_file(name: str) -> str:
 
 def normalised(pictures: Tensor) -> Tensor:
     """(N, 3, H, W) in 0..1, on ImageNet's scale."""
-    mean, deviation = pictures.new_tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+    mean, deviation = constant(((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)), pictures)[..., None, None]
     return (pictures - mean) / deviation

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from scanpaint.generator.inputs import plane
 from scanpaint.raster.filters import box_blur
+from scanpaint.recording import constant
 from scanpaint.simulator.photos import GAMMA, HORIZON, ZENITH
 from scanpaint.simulator.things import Material
 from scanpaint.training.darkroom import daylight_gain
@@ -42,7 +42,7 @@ def wanted_of(batch: Example, shares: Tensor) -> Wanted:
 
     unscanned = _unscanned(batch)
     sky = _sky_in_photo(batch) * photographed
-    backdrop = _clear_sky(elevation).lerp(torch.tensor(PLAIN_GROUND).to(sky), (-40 * elevation).clamp(0, 1))
+    backdrop = _clear_sky(elevation).lerp(constant(PLAIN_GROUND, sky), (-40 * elevation).clamp(0, 1))
     labels = batch.materials.masked_fill(unscanned > 0.5, UNLABELLED)
     labels = labels.masked_fill((sky.maximum(unscanned) > 0.5) & (elevation > 0), Material.SKY)
     labels = labels.masked_fill((unscanned > 0.5) & (elevation < -0.02), Material.ROAD)
@@ -59,7 +59,7 @@ def _unscanned(batch: Example) -> Tensor:
 
 
 def _clear_sky(sine_of_elevation: Tensor) -> Tensor:
-    zenith, horizon = (sine_of_elevation.new_tensor(colour)[:, None, None] for colour in (ZENITH, HORIZON))
+    zenith, horizon = (constant(tuple(colour), sine_of_elevation)[:, None, None] for colour in (ZENITH, HORIZON))
     return zenith.lerp(horizon, (-4 * sine_of_elevation.clamp(min=0)).exp()) ** (1 / GAMMA)
 
 

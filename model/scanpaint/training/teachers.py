@@ -25,7 +25,8 @@ class Teacher(nn.Module):
 
     def forward(self, pictures: Tensor) -> list[Tensor]:
         """(N, C, H, W) features, from fine to coarse, with each place's scaled to a deviation of 1."""
-        with torch.autocast(pictures.device.type, enabled=False):  # it would run every normalisation in float32
+        # Autocasting would run every normalisation in float32.
+        with torch.autocast("cuda" if pictures.is_cuda else "cpu", enabled=False):
             x = normalised(pictures).to(next(self.parameters()).dtype, memory_format=torch.channels_last)
             return [F.layer_norm(level, level.shape[3:]).permute(0, 3, 1, 2) for level in self._levels(x)]
 
@@ -71,7 +72,7 @@ class VisionTransformer(Teacher):
     def _levels(self, x: Tensor) -> list[Tensor]:
         patches = self.patch_embed(x)
         places = self.pos_embed[:, 1:].mT.unflatten(2, (self._GRID, self._GRID))
-        patches = patches + F.interpolate(places, patches.shape[2:], mode="bicubic")
+        patches = patches + F.interpolate(places, patches.shape[2:], mode="bilinear")
         summary = (self.cls_token + self.pos_embed[:, :1]).expand(len(x), -1, -1)
         tokens, levels = torch.cat([summary, patches.flatten(2).mT], 1), []
         for first in range(0, len(self.blocks), self._BLOCKS_A_LEVEL):

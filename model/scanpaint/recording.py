@@ -1,0 +1,81 @@
+"""CUDA graphs. A GPU runs small operations much faster than Python can start them, so it replays a recording."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache, partial, wraps
+from threading import Lock
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_REHEARSALS = 2
+_LARGEST = 1_100_000
+"""Pixels. A recording keeps all its temporary tensors, and larger images keep the GPU busy without one."""
+_replaying = Lock()
+
+
+class Recorded:
+    """A function of tensors. Each call must do the same operations on the same shapes, and read no value back.
+
+    On CUDA its result is overwritten by the next call. Elsewhere it is simply called.
+    """
+
+    def __init__(self, work: Callable[..., Any]) -> None:
+        self._work, self._calls = work, 0
+        self._graph: torch.cuda.CUDAGraph | None = None
+
+    def __call__(self, *inputs: Tensor) -> Any:
+        if not inputs[0].is_cuda:
+            return self._work(*inputs)
+        if self._graph is None:
+            if not self._calls:
+                self._stream = torch.cuda.Stream(inputs[0].device)
+            self._calls += 1
+            if self._calls <= _REHEARSALS:
+                return self._rehearsed(inputs)
+            self._inputs, graph = [tensor.clone() for tensor in inputs], torch.cuda.CUDAGraph()
+            with torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"):
+                self._result = self._work(*self._inputs)
+            self._graph = graph
+        for own, given in zip(self._inputs, inputs, strict=True):
+            own.copy_(given)
+        self._graph.replay()
+        return self._result
+
+    def _rehearsed(self, inputs: tuple[Tensor, ...]) -> Any:
+        """Libraries set themselves up on first use, for each stream, and that cannot be recorded."""
+        torch.cuda.synchronize(inputs[0].device)
+        with torch.cuda.stream(self._stream):
+            result = self._work(*inputs)
+        self._stream.synchronize()
+        return result
+
+
+def recorded_by_size(work: Callable[..., Sequence[Tensor]]) -> Callable[..., Sequence[Tensor]]:
+    """For a function of images, with plain settings as keywords. Any thread may call it, and may keep the results."""
+
+    @lru_cache(2)
+    def recording(sizes: tuple[Any, ...], **settings: Any) -> Recorded:
+        return Recorded(partial(work, **settings))
+
+    @wraps(work)
+    def call(*images: Tensor, **settings: Any) -> Sequence[Tensor]:
+        if not images[0].is_cuda or images[0].shape[-2:].numel() > _LARGEST:
+            return work(*images, **settings)
+        with _replaying:
+            with torch.inference_mode():
+                results = recording(tuple((one.shape, one.device) for one in images), **settings)(*images)
+            return [result.clone() for result in results]
+
+    return call
+
+
+def constant(values: Any, like: Tensor) -> Tensor:
+    """A number or nested tuples, as float32 on its device. Sent only once, since sending cannot be recorded."""
+    return _constant(values, like.device)
+
+
+@cache
+def _constant(values: Any, device: torch.device) -> Tensor:
+    with torch.inference_mode(False):
+        return torch.tensor(values, dtype=torch.float32, device=device)
