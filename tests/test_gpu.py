@@ -9,14 +9,13 @@ import torch
 
 import scanpaint
 from scanpaint import Edit
-from scanpaint.colourize import blend_torch, colourize_cloud
-from scanpaint.colourize.blend import Blend, View
+from scanpaint.colourize import colourize_cloud
 from scanpaint.generator.live import LiveView
 from scanpaint.raster import resident
 from scanpaint.scratch import Scratch
 from scenes import UTM, looking_east, yard
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 EDITS = [Edit(shape="line", parts=[[(UTM[0] + 5, UTM[1]), (UTM[0] + 15, UTM[1])]], width=0.3)]
 CAMERAS = [looking_east(np.add(UTM, (along, 0, 1.8)), (333, 201)) for along in (0, 2)]
 
@@ -25,22 +24,6 @@ def levels_apart(a, b):
     return np.abs(a.astype(int) - b)
 
 
-@pytest.mark.parametrize("edits", [[], EDITS], ids=["plain", "painted"])
-def test_back_projection_is_the_same_in_numba_and_torch(device, edits):
-    cloud, random = yard(UTM)[0], np.random.default_rng(0)
-    rasters = (scanpaint.rasterize(cloud, camera, "cpu") for camera in CAMERAS)
-    views = [
-        (View.generated(raster, edits), random.integers(256, size=(201, 333, 3), dtype="u1")) for raster in rasters
-    ]
-    in_numba, in_torch = Blend(cloud, edits), Blend(cloud, edits)
-    for view, picture in views:
-        in_numba.add(view, picture)
-    blend_torch.add_on(device, in_torch, views)
-    assert (in_numba.weight > 0).mean() > 0.1
-    assert np.isclose(in_torch.sums, in_numba.sums, rtol=0.01).all(axis=1).mean() > 0.999  # but for rounding at edges
-
-
-@needs_gpu
 @pytest.mark.parametrize("model", ["street", "aerial"])
 @pytest.mark.parametrize("has_room", [True, False], ids=["resident", "in chunks"])
 def test_pictures_and_colours_match(model, has_room):
@@ -57,7 +40,6 @@ def test_pictures_and_colours_match(model, has_room):
         assert levels_apart(on_cpu, on_gpu).mean() < 1
 
 
-@needs_gpu
 def test_a_cloud_on_disk_gets_the_same_colours(tmp_path):
     in_memory, generator = yard(UTM)[0], scanpaint.load_generator(device="cuda")
     on_disk = replace(in_memory, scratch=Scratch(tmp_path))

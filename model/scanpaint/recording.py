@@ -20,8 +20,9 @@ class Recorded:
     On CUDA its result is overwritten by the next call. Elsewhere it is simply called.
     """
 
-    def __init__(self, work: Callable[..., Any]) -> None:
-        self._work, self._calls = work, 0
+    def __init__(self, work: Callable[..., Any], is_pure: bool = False) -> None:
+        """A pure one changes nothing, so it can be rehearsed once more by whichever thread records it."""
+        self._work, self._calls, self._is_pure = work, 0, is_pure
         self._graph: torch.cuda.CUDAGraph | None = None
 
     def __call__(self, *inputs: Tensor) -> Any:
@@ -33,6 +34,8 @@ class Recorded:
             self._calls += 1
             if self._calls <= _REHEARSALS:
                 return self._rehearsed(inputs)
+            if self._is_pure:
+                self._rehearsed(inputs)
             self._inputs, graph = [tensor.clone() for tensor in inputs], torch.cuda.CUDAGraph()
             with torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"):
                 self._result = self._work(*self._inputs)
@@ -43,7 +46,7 @@ class Recorded:
         return self._result
 
     def _rehearsed(self, inputs: tuple[Tensor, ...]) -> Any:
-        """Libraries set themselves up on first use, for each stream, and that cannot be recorded."""
+        """Libraries set themselves up on first use, for each thread and stream, and that cannot be recorded."""
         torch.cuda.synchronize(inputs[0].device)
         with torch.cuda.stream(self._stream):
             result = self._work(*inputs)
@@ -56,7 +59,7 @@ def recorded_by_size(work: Callable[..., Sequence[Tensor]]) -> Callable[..., Seq
 
     @lru_cache(2)
     def recording(sizes: tuple[Any, ...], **settings: Any) -> Recorded:
-        return Recorded(partial(work, **settings))
+        return Recorded(partial(work, **settings), is_pure=True)
 
     @wraps(work)
     def call(*images: Tensor, **settings: Any) -> Sequence[Tensor]:

@@ -84,7 +84,7 @@ class DetectorLesson(Lesson):
 
 
 def _area(sides: Tensor) -> Tensor:
-    return (sides[:, :2] + sides[:, 2:]).prod(1)
+    return (sides[:, 0] + sides[:, 2]) * (sides[:, 1] + sides[:, 3])  # the gradient of `prod` cannot be recorded
 
 
 def detector_course(pictures: Sequence[Boxed], classes: int) -> Course:

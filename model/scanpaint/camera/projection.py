@@ -5,9 +5,9 @@ Camera axes are OpenGL's: x right, y up, looking along -z. Pixel centres are at 
 
 from typing import Any, NamedTuple
 
-from numba.extending import register_jitable
+import numpy as np
+from numba.extending import overload, register_jitable
 
-from scanpaint.arithmetic import atan2, sqrt
 from scanpaint.kernels import INLINED
 
 MAX_DISTANCE = 300.0
@@ -42,9 +42,9 @@ def project(x: Any, y: Any, z: Any, camera: Projection, may_be_panoramic: bool) 
     right = x * camera.right[0] + y * camera.right[1] + z * camera.right[2]
     down = x * camera.down[0] + y * camera.down[1] + z * camera.down[2]
     forward = x * camera.forward[0] + y * camera.forward[1] + z * camera.forward[2]
-    distance = sqrt(x * x + y * y + z * z)
+    distance = _sqrt(x * x + y * y + z * z)
     if may_be_panoramic and camera.panoramic:
-        a, b = atan2(right, forward), atan2(down, sqrt(right * right + forward * forward))
+        a, b = _atan2(right, forward), _atan2(down, _sqrt(right * right + forward * forward))
         ahead = distance > 0
     else:
         a, b = right / forward, down / forward
@@ -63,3 +63,16 @@ def distort(a: Any, b: Any, distortion: Any) -> tuple[Any, Any]:
     r2, ab = a * a + b * b, (a + a) * b
     radial = r2 * (k1 + r2 * (k2 + r2 * k3))
     return a + a * radial + p1 * ab + p2 * (r2 + (a + a) * a), b + b * radial + p2 * ab + p1 * (r2 + (b + b) * b)
+
+
+def _sqrt(value: Any) -> Any:
+    return value**0.5
+
+
+def _atan2(y: Any, x: Any) -> Any:
+    return y.atan2(x) if hasattr(y, "atan2") else np.arctan2(y, x)
+
+
+_OVERLOADING: Any = {"jit_options": INLINED, "strict": False}
+overload(_sqrt, **_OVERLOADING)(lambda value: lambda value: np.sqrt(value))
+overload(_atan2, **_OVERLOADING)(lambda y, x: lambda y, x: np.arctan2(y, x))

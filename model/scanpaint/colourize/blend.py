@@ -8,7 +8,6 @@ import numpy as np
 from numba.extending import register_jitable
 
 from scanpaint.ahead import do_in_threads
-from scanpaint.arithmetic import either, stepped
 from scanpaint.camera import Camera
 from scanpaint.camera.projection import Projection
 from scanpaint.cloud import Cloud
@@ -53,8 +52,8 @@ class Blend:
 
     def __init__(self, cloud: Cloud, edits: Sequence[Edit] = ()) -> None:
         """`edits` are those that the pictures are generated with."""
-        self.cloud, self.paint, self.kind = cloud, Reflectances.of_points(cloud, edits), sheets_of(cloud).kind
-        self.sums = cloud.scratch.zeros((len(cloud), 4), np.float32)  # weighted red, green and blue, and the weight
+        self.cloud, self.paint, self._kind = cloud, Reflectances.of_points(cloud, edits), sheets_of(cloud).kind
+        self._sums = cloud.scratch.zeros((len(cloud), 4), np.float32)  # weighted red, green and blue, and the weight
         self.last_blocks = np.empty(0, np.int64)
         """Those that the last view may have changed."""
 
@@ -67,7 +66,9 @@ class Blend:
         shown = *cameras, view.sight, view.up, self.paint, view.paint, colours, say
 
         def add_blocks(blocks: np.ndarray) -> None:
-            in_parallel(lambda part: _add(cloud.points.T, self.kind, blocks[part], *shown, self.sums), len(blocks), 64)
+            in_parallel(
+                lambda part: _add(cloud.points.T, self._kind, blocks[part], *shown, self._sums), len(blocks), 64
+            )
 
         self.last_blocks = blocks_in_view(cloud, camera)
         for blocks in turns(self.last_blocks, BLOCK) if cloud.scratch.folder else [self.last_blocks]:
@@ -75,13 +76,13 @@ class Blend:
 
     @property
     def weight(self) -> np.ndarray:
-        return self.sums[:, 3]
+        return self._sums[:, 3]
 
     def colours(self, source: ColourSource) -> PointColours:
         """Points that no view saw are black, and marked as grey."""
         count, scratch = len(self.cloud), self.cloud.scratch
         rgb, sources = scratch.zeros((count, 3), np.uint8), scratch.zeros(count, np.uint8)
-        do_in_threads(lambda piece: _divide(self.sums[piece], source.value, rgb[piece], sources[piece]), pieces(count))
+        do_in_threads(lambda piece: _divide(self._sums[piece], source.value, rgb[piece], sources[piece]), pieces(count))
         return PointColours(rgb, sources)
 
 
@@ -94,20 +95,8 @@ def pixels_seeing(raster: Raster, points: np.ndarray, height: np.ndarray) -> np.
 @register_jitable(**INLINED)
 def weight_at(blur: Any, behind: Any) -> Any:
     """Of a view whose pixel spans `blur` metres, for a point `behind` metres from what the pixel shows."""
-    squared = blur * blur + behind * behind + _FINEST * _FINEST
+    squared = _FINEST * _FINEST + blur * blur + behind * behind
     return np.float32(1) / (squared * squared)
-
-
-@register_jitable(**INLINED)
-def pixel_and_weight(pixel: Any, here: Any, sight: Sight, up: int) -> tuple[Any, Any]:
-    """For a point that falls on `pixel`, `here` metres away, and is seen: the pixel whose colour it takes."""
-    shown, distance, _, blur, say = sight
-    behind = here - distance[pixel]
-    # A point low in thick ground falls on a pixel that shows a nearer spot, which would smear every marking.
-    above = stepped(pixel, up, behind / blur[pixel] + np.float32(0.5), len(shown))
-    error = abs(here - distance[above])
-    is_better = (error < behind) & (shown[above] == GROUND) & (shown[pixel] == GROUND) & (say[above] > 0)
-    return either(is_better, above, pixel), say[pixel] * weight_at(blur[pixel], either(is_better, error, behind))
 
 
 def _pixel_above(camera: Camera) -> int:
@@ -129,13 +118,22 @@ def _see_block(
 ) -> int:
     """Count a block's points that are seen, and list their places in it and their pixels in `seen`, with weights."""
     places, pixels, distances, kinds = seen[0], seen[1], weights, kind[block * BLOCK :]
-    count, limit = 0, sight.limit
+    shown, distance, limit, blur, say = sight
+    count = 0
     for n in range(project_block(points, block, camera, pixels, distances)):
         pixel, here = np.uint32(pixels[n]), distances[n]
         places[count], pixels[count], distances[count] = n, pixel, here
         count += here < limit[kinds[n], pixel]
     for n in range(count):
-        pixels[n], weights[n] = pixel_and_weight(np.uint32(pixels[n]), distances[n], sight, up)
+        pixel, here = np.uint32(pixels[n]), distances[n]
+        behind = here - distance[pixel]
+        # A point low in thick ground falls on a pixel that shows a nearer spot, which would smear every marking.
+        lifted = int(pixel) + up * int(behind / blur[pixel] + np.float32(0.5))
+        above = np.uint32(min(max(lifted, 0), len(shown) - 1))
+        error = abs(here - distance[above])
+        is_better = (error < behind) & (shown[above] == GROUND) & (shown[pixel] == GROUND) & (say[above] > 0)
+        pixels[n] = above if is_better else pixel
+        weights[n] = say[pixel] * weight_at(blur[pixel], error if is_better else behind)
     return count
 
 

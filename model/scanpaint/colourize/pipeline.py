@@ -12,7 +12,6 @@ from scanpaint.camera.photos import has_photo, read_photo
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.parts import Part
 from scanpaint.cloud.samples import Samples
-from scanpaint.colourize import blend_torch
 from scanpaint.colourize.blend import Blend, View
 from scanpaint.colourize.colours import ColourSource, PointColours, grey_of
 from scanpaint.colourize.coverage import covering_views
@@ -65,12 +64,8 @@ def colourize_cloud(
     else:
         blend, show = Blend(cloud, edits), partial(_show, generator, month, edits)
         working = [at_working_size(camera) for camera in cameras]
-        views = from_each_view(show, cloud, working, generator.device, notices.append, progress, mapper)
-        if working and blend_torch.suits(generator.device, blend):
-            blend_torch.add_on(generator.device, blend, views)
-        else:
-            for view, picture in views:
-                blend.add(view, picture)
+        for view, picture in from_each_view(show, cloud, working, generator.device, notices.append, progress, mapper):
+            blend.add(view, picture)
         if from_photos or add_viewpoints or not cameras:
             for camera, say in covering_views(cloud, blend, progress):
                 blend.add(*show(raster_within_memory(cloud, camera, generator.device)), say)

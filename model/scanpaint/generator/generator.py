@@ -75,8 +75,10 @@ class Generator:
     def decode(self, features: list[Tensor], season: float) -> np.ndarray:
         """uint8 RGB, with the padding that `encode` added at the bottom and right."""
         with torch.autocast("cpu", torch.bfloat16, enabled=self._is_halved):
-            picture = self.network.decode(features, torch.tensor([float(season)], device=self.device))[0]
-        return picture.mul_(255).add_(0.5).clamp_(0, 255).byte().permute(1, 2, 0).contiguous().cpu().numpy()
+            picture = self.network.decode(features, torch.full((1,), float(season), device=self.device))[0]
+        pixels = picture.mul_(255).add_(0.5).clamp_(0, 255).byte().permute(1, 2, 0)
+        # A GPU writes to pinned memory five times as fast.
+        return torch.empty(pixels.shape, dtype=torch.uint8, pin_memory=pixels.is_cuda).copy_(pixels).numpy()
 
 
 @recorded_by_size

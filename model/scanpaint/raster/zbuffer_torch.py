@@ -27,12 +27,12 @@ def nearest_points_on(device: torch.device, cloud: Cloud, camera: Camera) -> Ten
     if device.type == "cuda" and (draw := _fused_kernel(device)) and (points := points_on(device, cloud)) is not None:
         draw(points, camera.projection(cloud.frame), words)
         return words
-    for index, pixel, distance in points_in_view(device, cloud, camera):
+    for index, pixel, distance in _points_in_view(device, cloud, camera):
         words.scatter_reduce_(0, pixel, distance.view(torch.int32).long() << 32 | index, "amin")
     return words
 
 
-def points_in_view(device: torch.device, cloud: Cloud, camera: Camera) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+def _points_in_view(device: torch.device, cloud: Cloud, camera: Camera) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
     """In chunks: their indices, pixels and distances. A cloud that is not resident is sent a chunk at a time."""
     blocks, projection = blocks_in_view(cloud, camera), camera.projection(cloud.frame)
     chunks: Iterable[np.ndarray] = np.split(blocks, range(BLOCKS_AT_ONCE, len(blocks), BLOCKS_AT_ONCE))

@@ -26,8 +26,8 @@ def _compiled(function: Any, **names: Any) -> Any:
 
 _project = _compiled(
     projection.project,
-    sqrt=tl.sqrt_rn,
-    atan2=libdevice.atan2,
+    _sqrt=tl.sqrt_rn,
+    _atan2=libdevice.atan2,
     distort=_compiled(projection.distort),
     MAX_DISTANCE=tl.constexpr(projection.MAX_DISTANCE),
 )

@@ -19,8 +19,6 @@ from scanpaint.training.targets import of_kind, wanted_of
 
 WEIGHTS = {
     "features": 1.0,
-    "parts": 1.5,
-    "scenes": 2.5,
     "adversarial": 0.12,
     "colour": 1.0,
     "simulated": 1.2,
@@ -33,6 +31,19 @@ WEIGHTS = {
     "foliage": 0.4,
     "materials": 0.2,
 }
+THOROUGH_WEIGHTS = WEIGHTS | {
+    "parts": 2.0,
+    "scenes": 4.0,
+    "adversarial": 0.06,
+    "colour": 1.2,
+    "fringes": 2.5,
+    "backdrop": 1.0,
+    "markings": 0.5,
+    "false markings": 20.0,
+    "foliage": 0.5,
+    "materials": 0.35,
+}
+"""The other terms rise to hold their own beside the teachers'. The critic's falls: it learns the photos by heart."""
 
 
 class LiveLesson(Lesson):
@@ -43,6 +54,7 @@ class LiveLesson(Lesson):
     def __init__(self, thorough: bool, precision: torch.dtype) -> None:
         super().__init__()
         self.examiner, self.months = Examiner(thorough, precision), MonthLesson()
+        self._weights = THOROUGH_WEIGHTS if thorough else WEIGHTS
 
     def forward(self, network: LiveNetwork, batch: Example) -> Terms:
         """The generator's losses, and the critics'."""
@@ -70,7 +82,7 @@ class LiveLesson(Lesson):
         elevation, height = (plane(batch.geometry, name) for name in ("elevation", "height"))
         against_sky = (elevation * 3).clamp(0, 0.95) * (1 - (height > 0.1) * (1.35 - height).mul(4).clamp(0, 1))
         months = self.months(network, features, shares, against_sky, targets, batch.month)
-        return {name: WEIGHTS[name] * term for name, term in terms.items()} | months | critic_terms
+        return {name: self._weights[name] * term for name, term in terms.items()} | months | critic_terms
 
 
 def _as_dated(network: LiveNetwork, features: list[Tensor], months: Tensor) -> Tensor:
