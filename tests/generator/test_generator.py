@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 from pyproj import CRS
 
 import scanpaint
@@ -29,6 +30,19 @@ def test_the_picture_has_the_cameras_size_and_is_the_same_each_time(generator, r
     picture = generator.render(raster, month=6)
     assert (picture.shape, picture.dtype) == ((201, 333, 3), np.uint8)
     np.testing.assert_array_equal(picture, generator.render(raster, "June"))
+
+
+@pytest.mark.parametrize(("degrees", "width", "usual_width"), [(40, 2048, 512), (110, 256, 768)])
+def test_a_view_looks_alike_at_any_size(generator, raster, degrees, width, usual_width):
+    def picture(width):
+        camera = replace(raster.camera, lens=scanpaint.Lens.from_field_of_view(width, width // 2, degrees))
+        view = scanpaint.rasterize(raster.cloud, camera)
+        made = generator.render(view, 7, [LINE])
+        assert made.shape == (width // 2, width, 3)
+        np.testing.assert_array_equal(LiveView(generator, view).picture(7, [LINE]), made)
+        return np.asarray(Image.fromarray(made).reduce(width // 64), int)
+
+    assert np.abs(picture(width) - picture(usual_width)).mean() < 3
 
 
 def test_tracing_changes_no_pixel(generator, raster):

@@ -1,6 +1,5 @@
 """The network's input channels."""
 
-from dataclasses import replace
 from functools import cache, lru_cache
 
 import numpy as np
@@ -34,14 +33,12 @@ GRAIN_LEVELS = 40
 CHANNELS = len(GEOMETRY) + 2 + len(GRAIN)
 USUAL_FOCAL = 540.0
 """Pixels. The network learns at about this scale."""
-_LARGEST_FOOTPRINT = 16
 SUN = (-0.45, 0.55, 0.70)
 """Fixed in the world, so that all views agree on which walls are lit."""
 
 
 def geometry_channels(surface: Surface) -> Tensor:
     """(len(GEOMETRY), H, W): everything that no edit can change."""
-    surface = _with_footprints(surface)
     covers = surface.seen, surface.cover, surface.wide_cover, surface.known
     return _channels(surface.rays, surface.distance, surface.height, surface.scatter, surface.flatness, *covers)[0]
 
@@ -97,12 +94,6 @@ def fixed_noise(corner: tuple[int, int], size: tuple[int, int], device: torch.de
 def _grain_tiles() -> Tensor:
     with Image.open(scanpaint_assets.FOLDER / "grain.png") as image:
         return (torch.from_numpy(np.array(image)).permute(2, 0, 1).float() - 128) / GRAIN_LEVELS
-
-
-def _with_footprints(surface: Surface) -> Surface:
-    """Each point enlarged as much as a long lens enlarges the gaps, so that surfaces stay closed."""
-    radius = min(int(surface.camera.lens.fx / USUAL_FOCAL / 2), _LARGEST_FOOTPRINT)
-    return replace(surface, seen=(box_blur(surface.seen, radius) > 1e-4).float()) if radius else surface
 
 
 def _asinh(x: Tensor) -> Tensor:

@@ -6,12 +6,14 @@ from typing import Protocol
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.samples import Samples
 from scanpaint.edits import Edit, apply_edits
 from scanpaint.generator.inputs import geometry_channels
+from scanpaint.generator.scale import at_known_scale
 from scanpaint.raster import Raster
 
 
@@ -42,7 +44,8 @@ class StreetView(Subject):
     grain_corner = 0, 0
 
     def __init__(self, raster: Raster) -> None:
-        self.cloud, self._surface = raster.cloud, raster.surface
+        self._lens, self._surface = raster.camera.lens, at_known_scale(raster).surface
+        self.cloud = self._surface.cloud
 
     @cached_property
     def geometry(self) -> Tensor:
@@ -54,3 +57,10 @@ class StreetView(Subject):
 
     def reflectance(self, edits: Sequence[Edit]) -> Tensor:
         return super().reflectance(edits) if edits else self._surface.reflectance
+
+    def framed(self, picture: np.ndarray) -> np.ndarray:
+        if self._surface.camera.lens is self._lens:
+            return picture
+        return np.array(
+            Image.fromarray(picture).resize((self._lens.width, self._lens.height), Image.Resampling.LANCZOS)
+        )
