@@ -28,36 +28,43 @@ class Recorded:
     def __call__(self, *inputs: Tensor) -> Any:
         if not inputs[0].is_cuda:
             return self._work(*inputs)
-        if self._graph is None:
-            if not self._calls:
-                self._stream = torch.cuda.Stream(inputs[0].device)
+        with torch.cuda.device_of(inputs[0]):
             self._calls += 1
             if self._calls <= _REHEARSALS:
                 return self._rehearsed(inputs)
-            if self._is_pure:
-                self._rehearsed(inputs)
-            self._inputs, graph = [tensor.clone() for tensor in inputs], torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"):
-                self._result = self._work(*self._inputs)
-            self._graph = graph
-        for own, given in zip(self._inputs, inputs, strict=True):
-            own.copy_(given)
-        self._graph.replay()
+            graph = self._graph = self._graph or self._record(inputs)
+            for own, given in zip(self._inputs, inputs, strict=True):
+                own.copy_(given)
+            graph.replay()
         return self._result
 
-    def _rehearsed(self, inputs: tuple[Tensor, ...]) -> Any:
+    def _rehearsed(self, inputs: Sequence[Tensor]) -> Any:
         """Libraries set themselves up on first use, for each thread and stream, and that cannot be recorded."""
-        torch.cuda.synchronize(inputs[0].device)
-        with torch.cuda.stream(self._stream):
+        torch.cuda.synchronize()
+        with torch.cuda.stream(stream := _side_stream(inputs[0].device)):
             result = self._work(*inputs)
-        self._stream.synchronize()
+        stream.synchronize()
         return result
+
+    def _record(self, inputs: Sequence[Tensor]) -> torch.cuda.CUDAGraph:
+        if self._is_pure:
+            self._rehearsed(inputs)
+        self._inputs, graph = [tensor.clone() for tensor in inputs], torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph, stream=_side_stream(inputs[0].device), capture_error_mode="thread_local"):
+            self._result = self._work(*self._inputs)
+        return graph
+
+
+@cache
+def _side_stream(device: torch.device) -> torch.cuda.Stream:
+    """The default one cannot be recorded."""
+    return torch.cuda.Stream(device)
 
 
 def recorded_by_size(work: Callable[..., Sequence[Tensor]]) -> Callable[..., Sequence[Tensor]]:
     """For a function of images, with plain settings as keywords. Any thread may call it, and may keep the results."""
 
-    @lru_cache(2)
+    @lru_cache(4)  # the window has two sizes of view and two of patch
     def recording(sizes: tuple[Any, ...], **settings: Any) -> Recorded:
         return Recorded(partial(work, **settings), is_pure=True)
 

@@ -32,10 +32,12 @@ def test_the_picture_has_the_cameras_size_and_is_the_same_each_time(generator, r
     np.testing.assert_array_equal(picture, generator.render(raster, "June"))
 
 
-@pytest.mark.parametrize(("degrees", "width", "usual_width"), [(40, 2048, 512), (110, 256, 768)])
-def test_a_view_looks_alike_at_any_size(generator, raster, degrees, width, usual_width):
+@pytest.mark.parametrize(("focal", "width", "usual_width"), [(2880, 2048, 512), (90, 256, 768)], ids=["39°", "110°"])
+def test_a_view_looks_alike_at_any_size(generator, raster, focal, width, usual_width):
+    lens = scanpaint.Lens.from_terms(width, width // 2, focal)
+
     def picture(width):
-        camera = replace(raster.camera, lens=scanpaint.Lens.from_field_of_view(width, width // 2, degrees))
+        camera = replace(raster.camera, lens=lens.resized(width))
         view = scanpaint.rasterize(raster.cloud, camera)
         made = generator.render(view, 7, [LINE])
         assert made.shape == (width // 2, width, 3)

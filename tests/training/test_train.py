@@ -1,8 +1,9 @@
 import csv
-import multiprocessing.connection
+import multiprocessing
 import shutil
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ import scanpaint
 from scanpaint.cli.main import run
 from scanpaint.errors import Cancelled
 from scanpaint.generator.model_file import read_model
+from scanpaint.training.learner import Learner
 from scanpaint.training.options import TrainingOptions
 from scanpaint.training.run import train
 from scanpaint.training.survey import Data
@@ -103,8 +105,13 @@ def test_workers_feed_a_thorough_run_and_end_with_it(survey, tmp_path, device):
     with (tmp_path / "m.training/losses.csv").open() as file:
         losses = next(csv.DictReader(file))
     assert all(0 < float(losses[name]) < 5 for name in ("features", "parts", "scenes"))
-    for worker in set(multiprocessing.active_children()) - before:
-        assert multiprocessing.connection.wait([worker.sentinel], 60)
+    assert set(multiprocessing.active_children()) <= before
+
+
+def test_a_full_gpu_is_named(survey, tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr(Learner, "learn", mock.Mock(side_effect=torch.OutOfMemoryError))
+    assert run(["train", str(survey), "-o", str(tmp_path / "m.safetensors"), *TOY, *PAPER]) == 1
+    assert "the GPU has too little memory" in capfd.readouterr().err
 
 
 def test_two_processes_train_one_model(survey, tmp_path):

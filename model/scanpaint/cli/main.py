@@ -1,5 +1,6 @@
 """The `scanpaint` command."""
 
+import multiprocessing
 import signal
 import sys
 from typing import Annotated, Any
@@ -72,6 +73,10 @@ def run(arguments: list[str]) -> int:
         notify(f"scanpaint: {error}")
     except MemoryError:
         notify("scanpaint: there is not enough memory for this job; give it fewer tiles at a time")
+    except RuntimeError as error:
+        if "torch" not in sys.modules or not isinstance(error, sys.modules["torch"].OutOfMemoryError):
+            raise
+        notify("scanpaint: the GPU has too little memory for this job; try --device cpu, or a smaller --batch")
     except typer.TyperException as error:
         notify(f"scanpaint: {error.format_message()} (see --help)")
         return 2
@@ -79,5 +84,6 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    multiprocessing.freeze_support()  # the bundle starts its workers through this command
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a partly written file is removed
     sys.exit(run(sys.argv[1:]))

@@ -91,7 +91,7 @@ class LiveNetwork(nn.Module):
 
     def encode_with_materials(self, inputs: Tensor) -> tuple[list[Tensor], Tensor]:
         """Also the logits of each material, at half size."""
-        x, skips = inputs, []
+        x, skips = inputs, list[Tensor]()
         for layer in self.down:
             x = layer(F.dropout2d(x, DROPOUT, self.training) if len(skips) > 1 else x)
             skips.append(x)

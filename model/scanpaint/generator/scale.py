@@ -3,8 +3,6 @@
 import math
 from dataclasses import replace
 
-import numpy as np
-
 from scanpaint.camera import Lens
 from scanpaint.raster import Raster
 from scanpaint.raster.extract import raster_within_memory
@@ -17,9 +15,9 @@ _MOST_ENLARGED = 400_000  # pixels
 def at_known_scale(raster: Raster) -> Raster:
     """The same view."""
     lens = raster.camera.lens
-    if _TOO_SHORT <= lens.fx <= _TOO_LONG:
+    factor = min(min(max(lens.fx, _SHORT), _LONG) / lens.fx, max(1, math.sqrt(_MOST_ENLARGED / raster.words.numel())))
+    if _TOO_SHORT <= lens.fx <= _TOO_LONG or factor == 1:
         return raster
-    factor = min(np.clip(lens.fx, _SHORT, _LONG) / lens.fx, max(1, math.sqrt(_MOST_ENLARGED / raster.words.numel())))
     camera = replace(raster.camera, lens=_scaled(lens, factor))
     return raster_within_memory(raster.cloud.whole or raster.cloud, camera, raster.words.device)
 

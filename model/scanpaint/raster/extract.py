@@ -11,7 +11,6 @@ from scanpaint.cloud.blocks import BLOCK
 from scanpaint.raster.culling import blocks_in_view
 from scanpaint.raster.raster import Raster, rasterize
 from scanpaint.raster.zbuffer import nearest_points
-from scanpaint.raster.zbuffer_torch import nearest_points_on
 from scanpaint.scratch import trim, turns
 
 _BYTES_A_PIXEL = 300
@@ -22,12 +21,9 @@ def raster_within_memory(cloud: Cloud, camera: Camera, device: torch.device) -> 
     """What `rasterize` gives. For a cloud on disk, the raster's own cloud holds just the points that it shows."""
     if cloud.scratch.folder is None:
         return rasterize(cloud, camera, device)
-    if device.type == "cuda":
-        words = nearest_points_on(device, cloud, camera).cpu().numpy()
-    else:
-        blocks, projection = blocks_in_view(cloud, camera), camera.projection(cloud.frame)
-        drawn = (nearest_points(cloud.points.T, turn, projection) for turn in turns(blocks, BLOCK))
-        words = reduce(np.minimum, drawn, nearest_points(cloud.points.T, blocks[:0], projection))
+    blocks, projection = blocks_in_view(cloud, camera), camera.projection(cloud.frame)
+    drawn = (nearest_points(cloud.points.T, turn, projection) for turn in turns(blocks, BLOCK))
+    words = reduce(np.minimum, drawn, nearest_points(cloud.points.T, blocks[:0], projection))
     index = words.view(np.int32)[::2]
     hit = np.flatnonzero(index >= 0)
     by_point = np.sort(index[hit].astype(np.int64) << 32 | hit)  # several times quicker than an argsort

@@ -24,6 +24,7 @@ BLOCKS_AT_ONCE = 16_384
 def nearest_points_on(device: torch.device, cloud: Cloud, camera: Camera) -> Tensor:
     """One word for each pixel, row by row."""
     words = torch.full((camera.lens.width * camera.lens.height,), EMPTY, device=device)
+    device = words.device  # with its number, or "cuda" and "cuda:0" would each get a copy of the points
     if device.type == "cuda" and (draw := _fused_kernel(device)) and (points := points_on(device, cloud)) is not None:
         draw(points, camera.projection(cloud.frame), words)
         return words

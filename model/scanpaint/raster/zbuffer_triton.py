@@ -53,6 +53,6 @@ def _draw(
 
 def draw(points: Tensor, camera: Projection, words: Tensor) -> None:
     """Lower `words` to the nearest of (3, N) points."""
-    plain = Projection._make(tuple(map(float, term)) if np.ndim(term) else np.array(term).item() for term in camera)
+    plain = Projection._make(tuple(term.tolist()) if term.ndim else term.item() for term in map(np.array, camera))
     with torch.cuda.device_of(points):
         _draw[(triton.cdiv(points.shape[1], _AT_ONCE),)](points, points.shape[1], plain, words, _AT_ONCE, _SHUFFLE)

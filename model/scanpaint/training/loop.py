@@ -130,7 +130,7 @@ def _resume(learner: Learner, checkpoint: Path, recipe: str) -> Position:
             with safe_open(checkpoint, "pt") as file:
                 position = Position.model_validate_json(file.metadata()["position"])
             if position.recipe != recipe:
-                raise ValueError("it is of an unfinished run with other data or another model. Delete it, or change -o")
+                raise ValueError("it is of an unfinished run with other data or options. Delete it, or change -o")
             learner.load(checkpoint)
         except (SafetensorError, KeyError, TypeError, RuntimeError) as error:
             raise ValueError("this checkpoint is damaged. Delete it to start again") from error

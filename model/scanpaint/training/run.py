@@ -27,6 +27,8 @@ from scanpaint.training.survey import find_survey
 BATCHES = {"live": (6, (160, 256)), "paper": (1, (160, 256)), "aerial": (8, (96, 96))}
 GPU_BATCHES = {"live": (24, (192, 384)), "paper": (8, (192, 384)), "aerial": (48, (128, 128))}
 TUNING_PACE = 0.5
+_BYTES_AN_EXAMPLE = 600 << 20
+"""Of a GPU's memory, with room to spare."""
 
 
 def train(target: Path, options: TrainingOptions, notify: Notify = print, progress: Progress = silent) -> ModelCard:
@@ -46,21 +48,28 @@ def _prepare(
 ) -> tuple[Course, ModelCard]:
     survey, device = find_survey(options.data, notify), choose_device(options.device)
     network, card = first_model(target, options, survey)
-    count, crop = (GPU_BATCHES if device.type == "cuda" else BATCHES)[card.preset]
+    count, crop = _usual_batch(card.preset, device)
     order = Order(survey, card.preset, options.batch or count, options.crop or crop)
     order.check(notify)
-    batches = _batches_for(order, options, device, cleanup, progress)
     lesson = _lesson_for(network, card, bool(options.thorough), device)
+    batches = _batches_for(order, options, device, cleanup, progress)
     return Course(network, lesson, batches, TUNING_PACE if options.start else 1), card
+
+
+def _usual_batch(preset: str, device: torch.device) -> tuple[int, tuple[int, int]]:
+    if device.type != "cuda":
+        return BATCHES[preset]
+    count, crop = GPU_BATCHES[preset]
+    return max(min(count, torch.cuda.mem_get_info(device)[1] // _BYTES_AN_EXAMPLE), 3), crop
 
 
 def _batches_for(
     order: Order, options: TrainingOptions, device: torch.device, cleanup: ExitStack, progress: Progress
 ) -> Batches:
-    workers = usual_workers() * (device.type == "cuda") if options.workers is None else options.workers
+    workers = usual_workers(order.survey) * (device.type == "cuda") if options.workers is None else options.workers
     if not workers:
         return batches_of(Feed(order, progress).examples)
-    stock = cleanup.enter_context(closing(Stock(order, workers, options.seed, device)))
+    stock = cleanup.enter_context(closing(Stock(order, workers, device)))
     stock.wait(progress)
     return stock.batch
 

@@ -2,10 +2,14 @@
 
 import multiprocessing
 import os
+import shutil
 import signal
-from concurrent.futures import Future, ProcessPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from functools import partial
+from functools import cache, partial
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
 from threading import Thread
 
 import numpy as np
@@ -20,27 +24,37 @@ from scanpaint.progress import Progress, silent
 from scanpaint.training.examples import Example
 from scanpaint.training.feed import Feed, Order
 from scanpaint.training.learner import stacked
+from scanpaint.training.survey import Survey
 
 _MOST_BYTES, _MOST_BATCHES = 8 << 30, 400
-_BYTES_A_WORKER = 3 << 30
-_feed: Feed | None = None
-"""A worker's own."""
+_BYTES_A_WORKER, _SHARED_BYTES_A_WORKER = 4 << 30, 256 << 20
+_UNPACKED = 10
+"""A cloud in memory, as a multiple of its compressed file."""
+_SHARED_MEMORY = Path("/dev/shm")
+"""Batches pass through it. In a container it can be tiny."""
 
 
-def usual_workers() -> int:
-    """For each GPU."""
-    return min(THREADS - 1, psutil.virtual_memory().available // _BYTES_A_WORKER) // int(os.getenv("WORLD_SIZE", 1))
+def usual_workers(survey: Survey) -> int:
+    """For each GPU of this machine."""
+    scenes = {frame.scene for frame in survey.training_frames} | set(survey.lone_clouds)
+    largest = max((sum(path.stat().st_size for path in scene.paths if path.exists()) for scene in scenes), default=0)
+    limits = [os.cpu_count() or 1, psutil.virtual_memory().available // (_BYTES_A_WORKER + _UNPACKED * largest)]
+    if _SHARED_MEMORY.is_dir():
+        limits.append(shutil.disk_usage(_SHARED_MEMORY).free // _SHARED_BYTES_A_WORKER)
+    return min(THREADS - 1, min(limits) // int(os.getenv("LOCAL_WORLD_SIZE", 1)))
 
 
 class Stock:
     """Batches wait on the device, and each is drawn from several times, while worker processes replace the oldest."""
 
-    def __init__(self, order: Order, workers: int, seed: int, device: torch.device) -> None:
-        spawn, rank = multiprocessing.get_context("spawn"), int(os.getenv("RANK", 0))
-        self._pools = [ProcessPoolExecutor(1, spawn, _start_worker) for _ in range(workers)]
-        self._jobs = [partial(_fresh_batch, order, slice(number, None, workers)) for number in range(workers)]
-        self._seeds, self._device = np.random.default_rng([seed, rank]), device
-        self._coming = [self._ordered(worker) for worker in range(workers)]
+    def __init__(self, order: Order, workers: int, device: torch.device) -> None:
+        spawn, self._device = multiprocessing.get_context("spawn"), device
+        lifeline, self._lifeline = spawn.Pipe(duplex=False)
+        self._pools = [
+            ProcessPoolExecutor(1, spawn, _start_worker, (lifeline, order, slice(number, None, workers)))
+            for number in range(workers)
+        ]
+        self._coming = [pool.submit(_fresh_batch) for pool in self._pools]
         self._held: list[Tensor] = []
         self._received = self._room = 0
 
@@ -60,15 +74,13 @@ class Stock:
         return drawn.mirrored() if rng.random() < 0.5 else drawn
 
     def close(self) -> None:
+        self._lifeline.close()
         for pool in self._pools:
-            pool.shutdown(wait=False, cancel_futures=True)
-
-    def _ordered(self, worker: int) -> Future[Example]:
-        return self._pools[worker].submit(self._jobs[worker], self._seeds.spawn(1)[0])
+            pool.shutdown()
 
     def _receive(self, worker: int) -> None:
         try:
-            fresh, self._coming[worker] = self._coming[worker].result(), self._ordered(worker)
+            fresh, self._coming[worker] = self._coming[worker].result(), self._pools[worker].submit(_fresh_batch)
         except BrokenProcessPool as error:
             raise ScanpaintError("A process that makes examples was ended. Try again with fewer --workers") from error
         if not self._held:
@@ -80,21 +92,27 @@ class Stock:
         self._received += 1
 
 
-def _start_worker() -> None:
-    def end_with_parent() -> None:
-        multiprocessing.parent_process().join()  # type: ignore[union-attr]
+_feed: Callable[[], Feed]
+"""A worker's own. It is made for the first batch, so that a fault in the data reaches whoever waits for that."""
+
+
+def _start_worker(lifeline: Connection, order: Order, share: slice) -> None:
+    """It ends at once when the lifeline closes, as that also does when the run is killed."""
+
+    def end_with_the_run() -> None:
+        wait([lifeline])
         os._exit(0)
 
+    global _feed
+    _feed = cache(partial(Feed, order, silent, share))
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     torch.set_num_threads(1)
     keep_freed_memory()
-    Thread(target=end_with_parent, daemon=True).start()
+    Thread(target=end_with_the_run, daemon=True).start()
 
 
-def _fresh_batch(order: Order, share: slice, rng: np.random.Generator) -> Example:
-    global _feed
-    _feed = _feed or Feed(order, silent, share)
-    batch = stacked(_feed.fresh_examples(rng))
+def _fresh_batch() -> Example:
+    batch = stacked(_feed().fresh_examples(np.random.default_rng()))
     return Example._make(field.half() if field.is_floating_point() else field.byte() for field in batch)
 
 
