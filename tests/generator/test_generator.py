@@ -9,6 +9,7 @@ from pyproj import CRS
 
 import scanpaint
 from scanpaint import Edit, ScanpaintError
+from scanpaint.cli.main import run
 from scanpaint.generator.live import LiveView
 from scanpaint.months import parse_month
 from scenes import UTM, looking_east, yard
@@ -93,3 +94,13 @@ def test_a_file_that_is_no_model_is_refused(tmp_path):
 def test_importing_the_package_loads_neither_torch_nor_qt():
     code = "import sys, scanpaint, scanpaint.cli.main; print(*sys.modules)"
     assert not {"torch", "PySide6"} & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+
+
+@pytest.mark.parametrize("model", ["street", "street-open"])
+def test_a_month_with_real_photos_looks_like_its_neighbours(model, tmp_path):
+    """Nearly all winter photos are dated January, and the network must not learn their walls and sky by that."""
+    assert run(["demo", str(tmp_path)]) == 0
+    cloud, cameras = scanpaint.read_cloud(tmp_path / "cloud.laz"), scanpaint.read_poses(tmp_path / "transforms.json")
+    view = LiveView(scanpaint.load_generator(model), scanpaint.rasterize(cloud, cameras[0]))
+    december, january, february = (view.picture(month, []).astype(int) for month in (12, 1, 2))
+    assert np.percentile(np.abs(january - (december + february) / 2).max(axis=2), 90) < 12

@@ -18,6 +18,7 @@ from scanpaint.training.shots import Kind
 from scanpaint.training.targets import of_kind, wanted_of
 
 WEIGHTS = {
+    "season": 1.0,
     "features": 1.0,
     "adversarial": 0.12,
     "colour": 1.0,
@@ -34,6 +35,7 @@ WEIGHTS = {
 THOROUGH_WEIGHTS = WEIGHTS | {
     "parts": 2.0,
     "scenes": 4.0,
+    "season": 5.0,
     "adversarial": 0.06,
     "colour": 1.2,
     "fringes": 2.5,
@@ -82,6 +84,7 @@ class LiveLesson(Lesson):
         elevation, height = (plane(batch.geometry, name) for name in ("elevation", "height"))
         against_sky = (elevation * 3).clamp(0, 0.95) * (1 - (height > 0.1) * (1.35 - height).mul(4).clamp(0, 1))
         months = self.months(network, features, shares, against_sky, targets, batch.month)
+        terms["season"] = months.pop("season")
         return {name: self._weights[name] * term for name, term in terms.items()} | months | critic_terms
 
 
