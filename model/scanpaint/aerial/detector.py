@@ -12,6 +12,7 @@ from scanpaint.aerial.crops import fitted, other_camera, random_window
 from scanpaint.aerial.images import read_picture
 from scanpaint.aerial.labels import Boxed
 from scanpaint.aerial.networks import Pyramid
+from scanpaint.training.backbone import WIDTHS, Backbone
 from scanpaint.training.lesson import Lesson, Terms
 from scanpaint.training.loop import Course, batches_of
 from scanpaint.training.planes import planes_of
@@ -44,8 +45,7 @@ class Detector(Pyramid):
     """Its backbone is pretrained, and stays frozen."""
 
     def __init__(self, classes: int) -> None:
-        super().__init__(4 + classes, width=96, finest=1, depth=3)
-        self.backbone.pretrained()
+        super().__init__(Backbone(3).pretrained(), WIDTHS[1:3], 4 + classes, 96)
         torch.nn.init.constant_(self.out.get_parameter("bias")[4:], -4)
 
     def read(self, pictures: Tensor) -> tuple[Tensor, Tensor]:

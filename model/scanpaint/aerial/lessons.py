@@ -13,7 +13,7 @@ from scanpaint.training.lesson import Lesson, PublishedLesson, Terms, frozen
 from scanpaint.training.losses import weighted_mean
 
 L1_WEIGHT = 100.0
-_ENCODER_RATE = 1e-4
+_ENCODER_RATE = 2e-4
 
 
 class Pair(NamedTuple):
@@ -62,10 +62,10 @@ class MapLesson(Lesson):
         return {"classes": weighted_mean(-(logs * target).sum(1, keepdim=True), weight), "overlap": 1 - overlap.mean()}
 
     def optimisers(self, network: nn.Module, precision: torch.dtype) -> list[torch.optim.Optimizer]:
-        """The pretrained stages change slowly, and the first one not at all."""
+        """The last pretrained stage changes slowly, and the others not at all."""
         assert isinstance(network, MapNetwork)
         of_decoder = super().optimisers(network, precision)
-        tuned = nn.ModuleList(list(network.backbone.children())[2:]).requires_grad_(True)
+        tuned = network.backbone.get_submodule("stages.2").requires_grad_(True)
         return [*of_decoder, torch.optim.Adam(tuned.parameters(), _ENCODER_RATE, fused=True)]
 
     def sheet(self, network: MapNetwork, batch: Pair) -> list[Tensor]:

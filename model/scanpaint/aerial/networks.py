@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from scanpaint.training.backbone import WIDTHS, Backbone
+from scanpaint.training.teachers import ConvNeXt
 
 
 class Pix2Pix(nn.Module):
@@ -42,20 +42,20 @@ class Pix2Pix(nn.Module):
 
 
 class Pyramid(nn.Module):
-    """A ResNet-18, and a decoder that adds up its stages from coarse to fine."""
+    """A frozen pretrained network, and a decoder that adds up its stages from coarse to fine."""
 
     stride = 32
 
-    def __init__(self, outputs: int, width: int = 64, finest: int = 0, depth: int = len(WIDTHS)) -> None:
-        """The output has one cell for each of the backbone's stage `finest`."""
+    def __init__(self, backbone: nn.Module, widths: Sequence[int], outputs: int, width: int) -> None:
+        """`widths` are those of the backbone's last stages. The output has one cell for each of the first of them."""
         super().__init__()
-        self.backbone, self._finest = Backbone(depth), finest
-        self.lateral = nn.ModuleList(_normalised(inputs, width, 1) for inputs in WIDTHS[finest:depth])
+        self.backbone = backbone
+        self.lateral = nn.ModuleList(_normalised(inputs, width, 1) for inputs in widths)
         self.blend = nn.ModuleList(_normalised(width, width, 3) for _ in self.lateral)
         self.out = nn.Conv2d(width, outputs, 3, padding=1)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        x, stages = None, zip(self.backbone(pictures)[self._finest :], self.lateral, self.blend, strict=True)
+        x, stages = None, zip(self.backbone(pictures)[-len(self.lateral) :], self.lateral, self.blend, strict=True)
         for features, lateral, blend in reversed(list(stages)):
             own = lateral(features)
             x = blend(own if x is None else own + F.interpolate(x, own.shape[2:], mode="bilinear"))
@@ -67,7 +67,7 @@ class MapNetwork(Pyramid):
 
     def __init__(self, outputs: int, zooms: Sequence[float] = (1,)) -> None:
         """Once trained, it reads a picture at each zoom, plain and mirrored, and gives the mean."""
-        super().__init__(4 * outputs)
+        super().__init__(ConvNeXt(), ConvNeXt.widths, 4 * outputs, 64)
         self._zooms = zooms
 
     def forward(self, pictures: Tensor) -> Tensor:

@@ -84,7 +84,7 @@ def _prepare(
     card = card.model_copy(update={"settings": {"outputs": outputs} | settings})
     lesson: Lesson
     if isinstance(network := network_for(card), MapNetwork):
-        network.backbone.pretrained()
+        network.backbone.pretrained(torch.float32)  # type: ignore[operator]
         coding = coding_of(card)
         lesson = MapLesson(isinstance(coding, Classes), lambda planes: planes_of(coding.picture(coding.decode(planes))))
     else:

@@ -1,4 +1,4 @@
-"""A ResNet-18, through whose features pictures are compared and judged, and on which other networks build."""
+"""A ResNet-18, through whose features pictures are compared and judged, and on which the detector builds."""
 
 from itertools import pairwise
 

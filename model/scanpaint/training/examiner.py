@@ -27,7 +27,7 @@ class Examiner(nn.Module):
         self.parts, self.scenes = (
             teacher().pretrained(precision) if thorough else None for teacher in (ConvNeXt, VisionTransformer)
         )
-        widths = WIDTHS[:_FINE] + (ConvNeXt.widths if thorough else ())
+        widths = WIDTHS[:_FINE] + (ConvNeXt.widths[1:] if thorough else ())
         self.critic, self.labeller = TextureCritic(widths), PhotoLabeller(widths)
         self._real_count: int | None = None
 
@@ -51,7 +51,7 @@ class Examiner(nn.Module):
         terms = {"features": (errors * constant(_BACKBONE_SHARES, errors)).sum()}
         made, real = ([3 * level for level in levels[:_FINE]] for levels in (made, real))
         if self.parts and self.scenes:
-            made, real = made + self.parts(shown), real + self.parts(targets)
+            made, real = made + self.parts(shown)[1:], real + self.parts(targets)[1:]
             terms["parts"] = losses.feature_errors(made[_FINE:], real[_FINE:], weight, evened=True).mean()
             # Beside the uncut photo, so that the foot of a tree is not learned as a hedge.
             scanned = slid(pictures.lerp(pictures.detach(), wanted.unscanned), paired)

@@ -1,4 +1,4 @@
-"""Two networks that know things better than a ResNet-18 does, at four times its cost. Both stay frozen.
+"""Two networks that know things better than a ResNet-18 does, at a higher cost.
 
 Their layers have the names of timm's weights, and those past the last that is read are left out.
 """
@@ -39,20 +39,20 @@ class ConvNeXt(Teacher):
     """Liu and others, 2022."""
 
     published = "timm/convnext_tiny.fb_in22k"
-    widths = (192, 384)
+    widths = (96, 192, 384)
 
     def __init__(self) -> None:
         super().__init__()
         self.stem = nn.Sequential(nn.Conv2d(3, 96, 4, 4), _PlaneNorm(96, 1e-6))
         self.stages = nn.ModuleList()
-        for (before, width), depth in zip(pairwise((96, 96, *self.widths)), (3, 3, 9), strict=True):
+        for (before, width), depth in zip(pairwise((96, *self.widths)), (3, 3, 9), strict=True):
             halving = [_PlaneNorm(before, 1e-6), nn.Conv2d(before, width, 2, 2)] if width > before else []
             blocks = nn.Sequential(*(_ConvolutionBlock(width) for _ in range(depth)))
             self.stages.append(_named(downsample=nn.Sequential(*halving), blocks=blocks))
 
     def _levels(self, x: Tensor) -> list[Tensor]:
-        x = self.stages[0](self.stem(x))
-        return [(x := stage(x)).permute(0, 2, 3, 1) for stage in self.stages[1:]]
+        x = self.stem(x)
+        return [(x := stage(x)).permute(0, 2, 3, 1) for stage in self.stages]
 
 
 class VisionTransformer(Teacher):
