@@ -21,14 +21,8 @@ def run(survey):
     keep_freed_memory()
     cloud = scanpaint.read_cloud(survey.cloud)
     cloud.work_out()
-    measure(survey, cloud)
-
-
-def measure(survey, cloud):
-    cameras, generators = (
-        scanpaint.read_poses(survey.poses),
-        [scanpaint.load_generator(None, d) for d in ("cuda", "cpu")],
-    )
+    cameras = scanpaint.read_poses(survey.poses)
+    generators = [scanpaint.load_generator(device=device) for device in ("cuda", "cpu")]
 
     def compare(name, work, rounds=15):
         """`work` takes a generator, and gives an array, so it has waited for the device."""

@@ -26,7 +26,7 @@ def attributes_on(device: torch.device, cloud: Cloud) -> Tensor | None:
 def _resident(device: torch.device, cloud: Cloud, name: str, rows: tuple[np.ndarray, ...]) -> Tensor | None:
     with _sending:
         if (device, name) not in (kept := _kept.setdefault(cloud, {})):
-            kept[device, name] = sent(device, *rows) if has_room(device, sum(row.nbytes for row in rows)) else None
+            kept[device, name] = _sent(device, rows) if has_room(device, sum(row.nbytes for row in rows)) else None
         return kept[device, name]
 
 
@@ -38,9 +38,9 @@ def has_room(device: torch.device, size: int) -> bool:
     return 2 * size < torch.cuda.mem_get_info(device)[0] + unused
 
 
-def sent(device: torch.device, *rows: np.ndarray) -> Tensor:
-    """Arrays of one type and length, as the rows of a tensor. Piece by piece, since they may be mapped from files."""
-    tensor = torch.tensor(rows[0][:0]).new_empty((len(rows), len(rows[0])), device=device)
+def _sent(device: torch.device, rows: tuple[np.ndarray, ...]) -> Tensor:
+    """float32 arrays of one length, as the rows of a tensor. Piece by piece, since they may be mapped from files."""
+    tensor = torch.empty(len(rows), len(rows[0]), device=device)
     for piece in pieces(tensor.shape[1]):
         for own, row in zip(tensor, rows, strict=True):
             own[piece] = torch.tensor(row[piece])

@@ -97,11 +97,11 @@ def _rays_on(device: torch.device, lens: Lens) -> Tensor:
 
 def _planes_of(cloud: Cloud, words: Tensor) -> Tensor:
     """Nearness, which unlike distance is close to linear across a flat surface, and then the points' attributes."""
+    distance, index = unpack(words)
     if words.is_cuda and (attributes := attributes_on(words.device, cloud)) is not None:
-        distance, index = unpack(words)
         return torch.cat([1 / distance[None], attributes[:, index]]).where(index >= 0, 0)
-    planes, halves = np.zeros((5, *words.shape), np.float32), words.cpu().numpy().ravel().view(np.int32)
-    _gather(halves.view(np.float32)[1::2], halves[::2], *cloud.attributes, planes.reshape(5, -1))
+    planes = np.zeros((5, *words.shape), np.float32)
+    _gather(distance.cpu().numpy().ravel(), index.cpu().numpy().ravel(), *cloud.attributes, planes.reshape(5, -1))
     return torch.from_numpy(planes).to(words.device)
 
 

@@ -1,10 +1,9 @@
 """The same z-buffer in torch, for CUDA. It runs on CPU tensors too, which is how the two are compared."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from functools import cache
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -17,35 +16,29 @@ from scanpaint.raster.resident import points_on
 from scanpaint.raster.zbuffer import EMPTY
 from scanpaint.scratch import turns
 
-BLOCKS_AT_ONCE = 16_384
-"""About 0.6 GB of temporary tensors."""
-
 
 def nearest_points_on(device: torch.device, cloud: Cloud, camera: Camera) -> Tensor:
-    """One word for each pixel, row by row."""
+    """One word for each pixel, row by row. A cloud that is not resident is sent a chunk at a time."""
     words = torch.full((camera.lens.width * camera.lens.height,), EMPTY, device=device)
     device = words.device  # with its number, or "cuda" and "cuda:0" would each get a copy of the points
-    if device.type == "cuda" and (draw := _fused_kernel(device)) and (points := points_on(device, cloud)) is not None:
-        draw(points, camera.projection(cloud.frame), words)
+    projection, points = camera.projection(cloud.frame), points_on(device, cloud)
+    if points is None:
+        points = torch.from_numpy(cloud.points.T)
+    elif points.is_cuda and (draw := _fused_kernel(device)):
+        draw(points, projection, words)
         return words
-    for index, pixel, distance in _points_in_view(device, cloud, camera):
-        words.scatter_reduce_(0, pixel, distance.view(torch.int32).long() << 32 | index, "amin")
-    return words
-
-
-def _points_in_view(device: torch.device, cloud: Cloud, camera: Camera) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-    """In chunks: their indices, pixels and distances. A cloud that is not resident is sent a chunk at a time."""
-    blocks, projection = blocks_in_view(cloud, camera), camera.projection(cloud.frame)
-    chunks: Iterable[np.ndarray] = np.split(blocks, range(BLOCKS_AT_ONCE, len(blocks), BLOCKS_AT_ONCE))
-    if (points := points_on(device, cloud)) is None:
-        points, chunks = torch.from_numpy(cloud.points.T), turns(blocks, BLOCK)
-    for chunk in chunks:
-        starts = torch.from_numpy(chunk * BLOCK).to(points.device)
-        index = (starts[:, None] + torch.arange(BLOCK, device=points.device)).flatten()
-        (x, y, z), index = points[:, index.clamp(max=len(cloud) - 1)].to(device), index.to(device)
+    within_block = torch.arange(BLOCK, device=points.device)
+    for blocks in turns(blocks_in_view(cloud, camera), BLOCK):
+        starts = torch.from_numpy(blocks * BLOCK).to(points.device)
+        index = (starts[:, None] + within_block).flatten().clamp(max=len(cloud) - 1)
+        x, y, z = points[:, index].to(device)
         u, v, distance, in_view = project(x, y, z, projection, True)
-        (shown,) = (in_view & (index < len(cloud))).nonzero(as_tuple=True)
-        yield index[shown], v[shown].long() * camera.lens.width + u[shown].long(), distance[shown]
+        pixel, word = (
+            v.long() * camera.lens.width + u.long(),
+            distance.view(torch.int32).long() << 32 | index.to(device),
+        )
+        words.scatter_reduce_(0, pixel[in_view], word[in_view], "amin")
+    return words
 
 
 @cache

@@ -52,17 +52,20 @@ class Feed:
 
     def fresh_examples(self, rng: np.random.Generator) -> list[Example]:
         """In the order of their sources."""
-        return [self._example_of(source.draw(rng), self._size, rng) for source in self._sources]
+        return [self._fresh(source, rng) for source in self._sources]
 
     def examples(self, rng: np.random.Generator) -> list[Example]:
         """Each is used again, mirrored, some steps later: making one costs a third as much as learning from it."""
         return [self._echoed(source, rng) for source in self._sources]
 
+    def _fresh(self, source: Source, rng: np.random.Generator) -> Example:
+        return self._example_of(source.draw(rng), self._size, rng)
+
     def _echoed(self, source: Source, rng: np.random.Generator) -> Example:
         waiting = self._waiting[source]
         if len(waiting) > _ECHO_DELAY:
             return waiting.popleft().mirrored()
-        waiting.append(self._example_of(source.draw(rng), self._size, rng))
+        waiting.append(self._fresh(source, rng))
         return waiting[-1]
 
 

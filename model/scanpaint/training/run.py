@@ -66,7 +66,9 @@ def _usual_batch(preset: str, device: torch.device) -> tuple[int, tuple[int, int
 def _batches_for(
     order: Order, options: TrainingOptions, device: torch.device, cleanup: ExitStack, progress: Progress
 ) -> Batches:
-    workers = usual_workers(order.survey) * (device.type == "cuda") if options.workers is None else options.workers
+    workers = options.workers
+    if workers is None and device.type == "cuda":
+        workers = usual_workers(order.survey)
     if not workers:
         return batches_of(Feed(order, progress).examples)
     stock = cleanup.enter_context(closing(Stock(order, workers, device)))
