@@ -1,6 +1,5 @@
 """The `scanpaint` command."""
 
-import multiprocessing
 import signal
 import sys
 from typing import Annotated, Any
@@ -84,6 +83,9 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
-    multiprocessing.freeze_support()  # the bundle starts its workers through this command
+    if hasattr(sys, "frozen"):  # the bundle starts its workers through this command
+        from multiprocessing import freeze_support
+
+        freeze_support()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a partly written file is removed
     sys.exit(run(sys.argv[1:]))
