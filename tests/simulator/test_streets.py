@@ -30,9 +30,9 @@ def colour_of(material, month):
 
 
 def test_leaves_turn_in_autumn_but_needles_stay_green():
-    assert [int(colour_of(Material.LEAF, month).argmax()) for month in (4.0, 7.0, 10.0, 1.0)] == [1, 1, 0, 0]
+    assert [int(colour_of(Material.FOLIAGE, month).argmax()) for month in (4.0, 7.0, 10.0, 1.0)] == [1, 1, 0, 0]
     assert [int(colour_of(Material.EVERGREEN, month).argmax()) for month in (4.0, 7.0, 10.0, 1.0)] == [1] * 4
 
 
 def test_the_seasons_join_at_new_year():
-    torch.testing.assert_close(colour_of(Material.LEAF, 0.5), colour_of(Material.LEAF, 12.5))
+    torch.testing.assert_close(colour_of(Material.FOLIAGE, 0.5), colour_of(Material.FOLIAGE, 12.5))

@@ -50,7 +50,7 @@ def test_painted_lines_are_bright_in_both_input_and_target(view):
 @pytest.mark.parametrize(
     ("user_data", "materials"),
     [
-        ([40, 70, 10, 0], [Material.ROAD, Material.LEAF, Material.CAR, UNLABELLED]),
+        ([40, 70, 10, 0], [Material.ROAD, Material.FOLIAGE, Material.VEHICLE, UNLABELLED]),
         ([40, 70, 10, 3], [Material.WALL] * 4),  # such as scanner numbers, so the classes count
     ],
 )

@@ -4,17 +4,18 @@ from enum import IntEnum
 
 
 class Material(IntEnum):
-    """The material classes. The generator's auxiliary segmentation head predicts them, in this order."""
+    """The material classes, with the codes of the exported dimension `material`."""
 
-    SKY = 0
+    UNKNOWN = 0
+    SKY = 0  # in an image
     ROAD = 1
     PAVEMENT = 2
     GRASS = 3
     WALL = 4
-    LEAF = 5
+    FOLIAGE = 5
     WOOD = 6
-    CAR = 7
-    METAL = 8
+    VEHICLE = 7
+    FURNITURE = 8
     MARKING = 9
     GLASS = 10
     ROOF = 11
@@ -22,3 +23,5 @@ class Material(IntEnum):
     SIGN = 13
     EVERGREEN = 14
     PERSON = 15
+    SOIL = 16
+    WATER = 17

@@ -13,16 +13,16 @@ SEMANTIC_KITTI = {
     Material.PAVEMENT: (48,),
     Material.GRASS: (72,),
     Material.WALL: (50, 51, 52),
-    Material.LEAF: (70,),
+    Material.FOLIAGE: (70,),
     Material.WOOD: (71,),
-    Material.CAR: (10, 13, 18, 20),
-    Material.METAL: (11, 15, 80, 99),
+    Material.VEHICLE: (10, 13, 18, 20),
+    Material.FURNITURE: (11, 15, 80, 99),
     Material.SIGN: (81,),
     Material.MARKING: (60,),
     Material.PERSON: (30, 31, 32),
 }
 _OTHER_SEMANTIC_KITTI = (0, 1, 16, 49, 252, 253, 254, 255)
-ASPRS = {Material.ROAD: (11,), Material.GRASS: (3,), Material.LEAF: (4, 5), Material.WALL: (6,)}
+ASPRS = {Material.ROAD: (11,), Material.GRASS: (3,), Material.FOLIAGE: (4, 5), Material.WALL: (6,)}
 
 
 def point_materials(cloud: Cloud) -> np.ndarray:

@@ -22,9 +22,9 @@ PROBE_CLASSES = {
     "pavement": (Material.PAVEMENT,),
     "terrain": (Material.GRASS,),
     "building": (Material.WALL,),
-    "vegetation": (Material.LEAF, Material.WOOD),
-    "car": (Material.CAR,),
-    "other": (Material.METAL, Material.SIGN, Material.PERSON),
+    "vegetation": (Material.FOLIAGE, Material.WOOD),
+    "car": (Material.VEHICLE,),
+    "other": (Material.FURNITURE, Material.SIGN, Material.PERSON),
 }
 _MAX_PATCHES = 1400  # a larger image is shrunk
 _MAX_PHOTOS = 60  # to fit the probe to

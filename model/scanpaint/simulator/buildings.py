@@ -18,7 +18,7 @@ WALLS = (
 CONCRETE = SurfaceMaterial(Material.WALL, (0.4, 0.39, 0.36), 0.35)
 TILES = SurfaceMaterial(Material.ROOF, (0.23, 0.09, 0.055), 0.38)
 SLATE = SurfaceMaterial(Material.ROOF, (0.075, 0.075, 0.085), 0.14)
-RAILING = SurfaceMaterial(Material.METAL, (0.06, 0.065, 0.07), 0.15)
+RAILING = SurfaceMaterial(Material.FURNITURE, (0.06, 0.065, 0.07), 0.15)
 PICKETS = SurfaceMaterial(Material.WOOD, (0.26, 0.16, 0.09), 0.4)
 AWNING = SurfaceMaterial(Material.SIGN, (0.25, 0.05, 0.04), 0.5)
 

@@ -40,7 +40,7 @@ ASPRS = {
     Material.MARKING: 11,
     Material.PAVEMENT: 2,
     Material.GRASS: 3,
-    Material.LEAF: 5,
+    Material.FOLIAGE: 5,
     Material.EVERGREEN: 5,
     Material.WALL: 6,
     Material.ROOF: 6,

@@ -8,15 +8,15 @@ from scanpaint.cloud.materials import Material
 from scanpaint.simulator.builder import Placement
 from scanpaint.simulator.primitives import ShapeType, SurfaceMaterial
 
-STEEL = SurfaceMaterial(Material.METAL, (0.3, 0.31, 0.32), 0.28)
+STEEL = SurfaceMaterial(Material.FURNITURE, (0.3, 0.31, 0.32), 0.28)
 RUBBER = SurfaceMaterial(Material.TYRE, (0.015, 0.015, 0.016), 0.05)
 SKIN = SurfaceMaterial(Material.PERSON, (0.45, 0.27, 0.19), 0.35)
 PAINTS = (
-    SurfaceMaterial(Material.CAR, (0.012, 0.013, 0.016), 0.03),
-    SurfaceMaterial(Material.CAR, (0.02, 0.035, 0.08), 0.1),
-    SurfaceMaterial(Material.CAR, (0.2, 0.215, 0.24), 0.2),
-    SurfaceMaterial(Material.CAR, (0.24, 0.018, 0.016), 0.36),
-    SurfaceMaterial(Material.CAR, (0.6, 0.61, 0.62), 0.58),
+    SurfaceMaterial(Material.VEHICLE, (0.012, 0.013, 0.016), 0.03),
+    SurfaceMaterial(Material.VEHICLE, (0.02, 0.035, 0.08), 0.1),
+    SurfaceMaterial(Material.VEHICLE, (0.2, 0.215, 0.24), 0.2),
+    SurfaceMaterial(Material.VEHICLE, (0.24, 0.018, 0.016), 0.36),
+    SurfaceMaterial(Material.VEHICLE, (0.6, 0.61, 0.62), 0.58),
 )
 CLOTHES = (
     SurfaceMaterial(Material.PERSON, (0.02, 0.022, 0.03), 0.12),

@@ -15,7 +15,7 @@ def _foliage(builder: StreetBuilder, evergreen: bool = False) -> SurfaceMaterial
     reflectance = builder.uniform(0.28, 0.46)
     if evergreen:
         return SurfaceMaterial(Material.EVERGREEN, (0.042, 0.078, 0.038), 0.8 * reflectance)
-    return SurfaceMaterial(Material.LEAF, (0.085, 0.14, 0.04), reflectance)
+    return SurfaceMaterial(Material.FOLIAGE, (0.085, 0.14, 0.04), reflectance)
 
 
 def _branch(

@@ -68,7 +68,7 @@ def _trace_pixels(
             albedo[row, column, 0], albedo[row, column, 1], albedo[row, column, 2] = surface.albedo
             diffuse[row, column] = saturate(0.8 * dot(hit.normal, SUN) + 0.2)
             gloss[row, column] = hit.distance / HAZE_DISTANCE
-            if surface.material == Material.CAR or surface.material == Material.GLASS:
+            if surface.material == Material.VEHICLE or surface.material == Material.GLASS:
                 facing = -dot(hit.normal, ray)
                 upward = saturate(4 * advance(ray, hit.normal, 2 * facing)[2] + 0.2)
                 gloss[row, column] += upward * (0.05 + 0.3 * (1 - facing) ** 3)
@@ -94,7 +94,7 @@ def photograph(street: Street, camera: Camera, leaves: float = 1.0) -> RenderedI
     material, albedo, diffuse, gloss, open_sky = _trace_pixels(street, tuple(camera.position), rays, float(leaves))
     open_sky = _denoise(open_sky, material)[..., None]
     light = SKYLIGHT * (0.1 + 0.9 * open_sky) + SUNLIGHT * diffuse[..., None] * open_sky.clip(0) ** 1.5
-    is_plant = np.isin(material, (Material.LEAF, Material.EVERGREEN))
+    is_plant = np.isin(material, (Material.FOLIAGE, Material.EVERGREEN))
     light[is_plant] = 1.25 * light[is_plant] + 0.1  # leaves let light through
     sky = ZENITH + (HORIZON - ZENITH) * np.exp(-4 * rays[..., 2:].clip(0))
     lit = albedo * light * 0.85

@@ -140,7 +140,7 @@ def _trace_pulses(
         albedo[n, 0], albedo[n, 1], albedo[n, 2] = surface.albedo
         if surface.material == Material.GRASS:
             distance[n] -= 0.08 * noise * noise / max(facing[n], 0.08)  # blades stand up
-        elif surface.material == Material.LEAF or surface.material == Material.EVERGREEN:
+        elif surface.material == Material.FOLIAGE or surface.material == Material.EVERGREEN:
             reflectance[n] *= 0.45 + noise  # a leaf fills only part of the beam
     return distance, reflectance, facing, material, albedo
 
@@ -156,7 +156,7 @@ def scan(
     dark = (reflectance < receiver.blind_below) & (rng.random(count) < 0.5)
     kept = (material != Material.SKY) & ~faint & ~dark
     strength = reflectance * pulses.gain * rng.normal(1, receiver.noise, count)
-    strength[(material == Material.LEAF) | (material == Material.EVERGREEN)] *= receiver.on_plants
+    strength[(material == Material.FOLIAGE) | (material == Material.EVERGREEN)] *= receiver.on_plants
     strength[material == Material.WALL] *= receiver.on_walls
     strength[np.isin(material, (Material.ROAD, Material.PAVEMENT, Material.MARKING))] *= receiver.on_paving
     strength = (strength * np.exp(-distance / receiver.fade)).clip(0) ** receiver.gamma

@@ -90,7 +90,7 @@ def vehicle_surface(car: Primitive, point: Vector, normal: Vector) -> SurfaceMat
     below_belt = _beltline(car) - height
     if from_axle < WHEEL_RADIUS + 0.075 or height < 0.27:
         if from_axle < 0.21 and y > car.half_y - 0.06:
-            return SurfaceMaterial(Material.METAL.value, (0.22, 0.225, 0.24), 0.3, 0.0)
+            return SurfaceMaterial(Material.FURNITURE.value, (0.22, 0.225, 0.24), 0.3, 0.0)
         return SurfaceMaterial(Material.TYRE.value, (0.012, 0.012, 0.013), 0.03, 0.0)
     if _is_window(car, x, height, normal):
         return SurfaceMaterial(Material.GLASS.value, (0.012, 0.018, 0.022), 0.03, 0.4)
@@ -98,9 +98,9 @@ def vehicle_surface(car: Primitive, point: Vector, normal: Vector) -> SurfaceMat
         if y < 0.26 and abs(height - (0.45 if x > 0 else 0.62)) < 0.06:
             return SurfaceMaterial(Material.SIGN.value, (0.8, 0.8, 0.78), 1.3, 0.0)
         if y > 0.55 * car.half_y and abs(below_belt - (0.27 if x > 0 else 0.17)) < 0.075:
-            return SurfaceMaterial(Material.CAR.value, (0.8, 0.8, 0.8) if x > 0 else (0.4, 0.012, 0.008), 0.9, 0.0)
+            return SurfaceMaterial(Material.VEHICLE.value, (0.8, 0.8, 0.8) if x > 0 else (0.4, 0.012, 0.008), 0.9, 0.0)
         if height < 0.37 or (x > 0 and y < 0.42 * car.half_y and abs(below_belt - 0.31) < 0.07):
             return SurfaceMaterial(Material.TYRE.value, (0.02, 0.02, 0.022), 0.06, 0.0)
     grime = 0.6 + 0.4 * saturate((height - 0.25) * 3)
     paint = (car.red * grime, car.green * grime, car.blue * grime)
-    return SurfaceMaterial(Material.CAR.value, paint, car.reflectance, 0.0)
+    return SurfaceMaterial(Material.VEHICLE.value, paint, car.reflectance, 0.0)

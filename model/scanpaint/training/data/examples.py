@@ -27,7 +27,7 @@ CropBox = tuple[float, float, float, float]
 """Left, top, right and bottom, as shares of the image."""
 _NOISE_GAINS = {
     Material.SKY: 0,
-    Material.LEAF: 0.15,
+    Material.FOLIAGE: 0.15,
     Material.EVERGREEN: 0.13,
     Material.GRASS: 0.06,
     Material.WOOD: 0.06,

@@ -67,7 +67,7 @@ def ortho_example(view: TrainingView, size: tuple[int, int], rng: np.random.Gene
         materials = _guessed_materials(photo, height, inputs.curvature)
     else:
         materials = torch.from_numpy(view.point_materials[index]).long()
-        photo = _lit(photo, inputs.geometry, noise[0] * (materials == Material.LEAF))
+        photo = _lit(photo, inputs.geometry, noise[0] * (materials == Material.FOLIAGE))
     photo = _jitter_colours(photo, materials == Material.ROOF, rng)
     position = torch.from_numpy(samples.position).view(3, side, side)
     valid = torch.from_numpy(inputs.plan.valid)
@@ -103,7 +103,7 @@ def _guessed_materials(photo: Tensor, height: Tensor, roughness: Tensor) -> Tens
     materials = torch.full(height.shape, UNLABELLED)
     materials[(standing < 0.05) & is_green] = Material.GRASS
     materials[(height < _GROUND_HEIGHT) & (standing < 0.5) & is_grey] = Material.ROAD
-    materials[(standing > 0.15) & (roughness > 0.05) & is_green] = Material.LEAF
+    materials[(standing > 0.15) & (roughness > 0.05) & is_green] = Material.FOLIAGE
     is_roof = (height > 2) & (roughness < 0.05) & ~is_green
     materials[box_blur(is_roof.float(), 3) > 0.1] = Material.WALL  # a roof's edge is rough, and no crown
     materials[is_roof] = Material.ROOF

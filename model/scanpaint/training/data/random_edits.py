@@ -23,7 +23,7 @@ _LINE_CHANCE = 0.22
 _LINE_CHANCE_AFTER_THRESHOLD = 0.5
 _FOLIAGE_CHANCE = 0.3
 _WIDEST_MARKING = 35  # pixels
-_PLANTS = torch.tensor([Material.LEAF, Material.EVERGREEN])
+_PLANTS = torch.tensor([Material.FOLIAGE, Material.EVERGREEN])
 _PAVED = torch.tensor([Material.ROAD, Material.PAVEMENT, Material.MARKING, UNLABELLED])
 
 

@@ -73,7 +73,7 @@ def in_season(image: Tensor, shares: Tensor, against_sky: Tensor, twigs: Tensor,
     crown = crown.lerp(behind.lerp(colour(_BARK) * (0.4 + 0.5 * against_sky), 0.7 * twigs), bare)
     lawn = image.lerp(grey * grass, grass_strength).lerp(colour(_SNOW) * (0.7 + 0.6 * grey), frost)
     changes = {
-        Material.LEAF: crown - image,
+        Material.FOLIAGE: crown - image,
         Material.EVERGREEN: 0.6 * (grey * colour(_NEEDLES) - image),
         Material.GRASS: lawn - image,
         Material.SKY: 0.85 * pallor * (colour(_WINTER_SKY) - image),

@@ -17,7 +17,7 @@ from scanpaint.training.data.random_edits import foliage_gain
 from scanpaint.training.data.views import ViewKind
 
 DAYLIGHT_COLOURS = (
-    ((Material.LEAF, Material.EVERGREEN), (0.31, 0.37, 0.21), 0.7),
+    ((Material.FOLIAGE, Material.EVERGREEN), (0.31, 0.37, 0.21), 0.7),
     ((Material.GRASS,), (0.39, 0.45, 0.25), 0.55),
     ((Material.WALL,), (0.62, 0.58, 0.53), 0.5),
     ((Material.ROAD,), (0.46, 0.455, 0.455), 0.65),
@@ -39,7 +39,7 @@ class Targets(NamedTuple):
 def material_shares(logits: Tensor) -> Tensor:
     """Each material's share of each pixel, from the network's half-size logits: sharpened, and biased against leaf."""
     logits = logits.detach().to(torch.float32, memory_format=torch.contiguous_format, copy=True)
-    logits[:, Material.LEAF] -= 0.8
+    logits[:, Material.FOLIAGE] -= 0.8
     return F.interpolate((logits * 2.5).softmax(1), scale_factor=2)
 
 

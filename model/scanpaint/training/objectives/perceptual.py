@@ -85,7 +85,7 @@ def _doubt_leaves_unless_green(logits: Tensor, photos: Tensor) -> Tensor:
     red, green, blue = F.avg_pool2d(photos, 4).unbind(1)
     is_green = (green > 1.12 * blue) & (green > 0.9 * red)
     logits = logits.clone()
-    logits[:, Material.LEAF] -= ~is_green * (1.5 + 2 * (green > 0.3))  # less in shade, where hue is unsure
+    logits[:, Material.FOLIAGE] -= ~is_green * (1.5 + 2 * (green > 0.3))  # less in shade, where hue is unsure
     return logits
 
 

@@ -34,7 +34,7 @@ def season_loss(
     from_summer = ((months - 7.5).abs() - 1.5).div(1.25).clamp(0, 1)[:, None, None, None]
     target = summer.lerp(target, summer_change + (1 - summer_change) * from_summer)
     error = (network.decode([summer, twigs, scene], months) - target).abs()
-    return (error * (1 + 2 * share_of(shares[chosen], Material.LEAF))).mean()
+    return (error * (1 + 2 * share_of(shares[chosen], Material.FOLIAGE))).mean()
 
 
 def month_samples(network: Network, batch: Example) -> list[Tensor]:

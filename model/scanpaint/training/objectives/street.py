@@ -66,7 +66,7 @@ class StreetObjective(Objective):
         backdrop = targets.unscanned.maximum(targets.labels == Material.SKY)
         markings = batch.markings * (PerspectiveInput.channel(batch.geometry, "wide_density") > _MIN_MARKING_COVER)
         road = scanned * share_of(shares, Material.ROAD, Material.MARKING)
-        is_leaf = (batch.materials == Material.LEAF) | (batch.materials == Material.EVERGREEN)
+        is_leaf = (batch.materials == Material.FOLIAGE) | (batch.materials == Material.EVERGREEN)
 
         terms, pseudo_labels = self.feature_losses(
             pred, targets, batch, (1 - 2 * box_blur(targets.unscanned, 3)).relu()
