@@ -73,6 +73,11 @@ class Samples:
         return self.scene.classification[self.points]
 
     @cached_property
+    def material(self) -> np.ndarray:
+        """The `Material` codes, which are all UNKNOWN until a model has labelled the scene."""
+        return np.zeros_like(self.classification) if self.scene.material is None else self.scene.material[self.points]
+
+    @cached_property
     def is_ground(self) -> np.ndarray:
         """A mask of the ground, by class or by geometry: a classifier often marks only the lowest of its points."""
         return self._by_class_or(looks_like_ground(self.height, self.horizontality, self.roughness), GROUND_CLASSES)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from threading import Lock
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -34,6 +34,18 @@ class Scene(Cloud):
     """Walls, roofs and signs. Only back-projection needs them."""
     density: DensityStatistics
     partition: Partition
+    _: KW_ONLY
+    material: np.ndarray | None = None
+    """uint8 `Material` codes. Like `objects` and `descriptors`, it is None until a model has labelled the scene."""
+    objects: np.ndarray | None = None
+    """uint32 ids of trees, vehicles and buildings, hashed from their places in file coordinates. 0 is none."""
+    descriptors: np.ndarray | None = None
+    """(N, 16) int8: what a model's 3D network makes of each point's surroundings."""
+    measured: np.ndarray | None = None
+    """(N, 4) uint8 measured red, green and blue, and the trust in them.
+
+    Trust is 255 for the point's own colour, 1 to 254 for one interpolated from its neighbours, and 0 for none.
+    """
 
     @staticmethod
     def of(cloud: Cloud, *features: Any) -> Scene:
@@ -61,7 +73,8 @@ class Scene(Cloud):
 
         points = np.stack([take(axis) for axis in self.points.T])
         names = "order", "intensity", "reflectance", "classification", "height", "roughness", "horizontality"
-        own: dict[str, Any] = {name: take(getattr(self, name)) for name in names}
+        arrays = {name: getattr(self, name) for name in (*names, "material", "objects", "descriptors", "measured")}
+        own: dict[str, Any] = {name: take(values) for name, values in arrays.items() if values is not None}
         own |= {"points": points.T, "rgb": None, "block_bounds": block_bounds(points), "scratch": IN_MEMORY}
         if self.planes:
             own["planes"] = Planes(self.planes.slabs, take(self.planes.slab_of), take(self.planes.kind))
