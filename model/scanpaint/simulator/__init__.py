@@ -6,3 +6,5 @@ y to its left and z up; the road is at z = 0.
 """
 
 from scanpaint.simulator.demo_files import CLOUD_NAME, POSES_NAME, write_demo
+from scanpaint.simulator.scanners import SimulatedScan
+from scanpaint.simulator.surveys import random_scan

@@ -66,7 +66,7 @@ def directions(azimuth: ArrayLike, elevation: ArrayLike) -> Floats:
     return np.stack([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)], axis=-1)
 
 
-def _on_track(street: Street, along: Floats, across: float, height: float) -> Floats:
+def on_track(street: Street, along: Floats, across: float | Floats, height: float) -> Floats:
     return np.stack([along, across + street.layout.curve * along**2, 0 * along + height], axis=1)
 
 
@@ -80,7 +80,7 @@ def spinning(rng: np.random.Generator, street: Street, across: float, sector: tu
     rays = directions(azimuth + jitter[0], elevation[:, None] + jitter[1])
     along = np.repeat(np.arange(sweeps) * rng.uniform(1, 3) - 0.3, rays[0].size // 3)
     gain = np.broadcast_to(rng.normal(1, rng.uniform(0.02, 0.24), (beams, 1)), rays.shape[:3])
-    origins = _on_track(street, along, across, rng.uniform(1.7, 2.2))
+    origins = on_track(street, along, across, rng.uniform(1.7, 2.2))
     return Pulses(origins, rays.reshape(-1, 3), gain.ravel())
 
 
@@ -89,7 +89,7 @@ def mobile(
 ) -> Pulses:
     """A survey scanner that fires once at each position `along` the road."""
     rays = directions(rng.uniform(*sector, len(along)), rng.uniform(-0.6, 0.7, len(along)))
-    return Pulses(_on_track(street, along, across, 2.5), rays, np.ones(len(along)))
+    return Pulses(on_track(street, along, across, 2.5), rays, np.ones(len(along)))
 
 
 def airborne(rng: np.random.Generator, density: float) -> Pulses:
