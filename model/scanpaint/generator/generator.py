@@ -1,6 +1,7 @@
 """Inference: a raster, edits and a month in; an image out."""
 
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,15 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from scanpaint.cloud.cloud import Cloud
+from scanpaint.cloud.samples import Samples
+from scanpaint.cloud.scene import Scene, as_scene
 from scanpaint.edits import Edit
+from scanpaint.edits.effect import Channels
 from scanpaint.generator.inputs.channels import STRIDE, GeneratorInput, fixed_noise, network_input
 from scanpaint.generator.model_file import DEFAULT_MODEL, INPUTS, ModelCard, read_model
 from scanpaint.generator.networks.network import Network
 from scanpaint.months import DEFAULT, parse_month
+from scanpaint.progress import Progress, silent
 from scanpaint.provenance import Provenance
 from scanpaint.raster.raster import Raster
 from scanpaint.runtime.cuda_graphs import graphed_by_size
@@ -33,12 +38,34 @@ class Generator:
         self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.card = card
         self.device = device
+        self.seed = 0
+        self.snow = True
         self._dtype = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
         for layer in network.modules():
             if isinstance(layer, nn.Conv2d):  # once, not by autocast at every call
                 layer.to(self._dtype)
 
-    def render(self, raster: Raster, month: float | str = DEFAULT, edits: Sequence[Edit] = ()) -> np.ndarray:
+    @property
+    def colours_points(self) -> bool:
+        """Whether it has `point_colours`. Other models colour a cloud through images of it."""
+        return False
+
+    def prepare(self, cloud: Cloud, progress: Progress = silent) -> Scene:
+        """The cloud's scene with this model's materials, objects and descriptors. The work is done once."""
+        return as_scene(cloud, progress)
+
+    def styled(self, *, seed: int = 0, snow: bool = True) -> "Generator":
+        """The same model with another set of objects' colours, or with a winter without snow."""
+        styled = copy(self)
+        styled.seed = seed
+        styled.snow = snow
+        return styled
+
+    def point_colours(self, samples: Samples, channels: Channels, month: float | str | None) -> np.ndarray:
+        """(N, 3) uint8 colours of a prepared scene's samples, given their edited channels."""
+        raise TypeError(f"{self.card.name} colours images, not points")
+
+    def render(self, raster: Raster, month: float | str | None = None, edits: Sequence[Edit] = ()) -> np.ndarray:
         """The camera's image: H×W×3 uint8."""
         inputs = self.inputs_of(raster)
         return self.generate(inputs, inputs.edited(edits), month)
@@ -46,12 +73,12 @@ class Generator:
     def inputs_of(self, raster: Raster) -> GeneratorInput:
         return INPUTS[self.card.projection].of(raster)
 
-    def generate(self, inputs: GeneratorInput, edited: Tensor, month: float | str) -> np.ndarray:
+    def generate(self, inputs: GeneratorInput, edited: Tensor, month: float | str | None) -> np.ndarray:
         _, height, width = edited.shape
         image = self.decode(self.encode(inputs, edited), northern_month(inputs.scene, month))
         return inputs.postprocess(image[:height, :width])
 
-    def provenance(self, month: float) -> Provenance:
+    def provenance(self, month: float | None) -> Provenance:
         return Provenance(model=self.card.name, licence=self.card.licence, month=month)
 
     @torch.inference_mode()
@@ -85,9 +112,9 @@ def load_generator(model: str | Path | None = None, device: str | torch.device |
     return Generator(*read_model(model or DEFAULT_MODEL), choose_device(device))
 
 
-def northern_month(cloud: Cloud, month: float | str) -> float:
+def northern_month(cloud: Cloud, month: float | str | None) -> float:
     """The month of the northern hemisphere that has this month's season, which is what networks are trained on."""
-    return parse_month(month) + 6 * cloud.frame.is_southern
+    return parse_month(DEFAULT if month is None else month) + 6 * cloud.frame.is_southern
 
 
 def _channels_last(x: Tensor) -> Tensor:

@@ -36,7 +36,7 @@ class IncrementalRenderer:
         """The edited reflectance of each of the filled raster's samples."""
         return self._screen_replay(edits).reflectance
 
-    def render(self, month: float, edits: Sequence[Edit], draft: bool = False) -> np.ndarray:
+    def render(self, month: float | None, edits: Sequence[Edit], draft: bool = False) -> np.ndarray:
         """The image that `Generator.render` gives. A draft regenerates only a patch, around what has changed."""
         channels = self._replay(self._inputs.widen_thin_lines(edits))
         month = northern_month(self.raster.cloud, month)

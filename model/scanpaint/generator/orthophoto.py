@@ -55,7 +55,12 @@ def pixels_of(cloud: Cloud, points: np.ndarray, pixel: float) -> np.ndarray:
 
 
 def generate_tile(
-    scene: Scene, generator: Generator, month: float, edits: Sequence[Edit], tile: OrthoTile, ground_only: bool = False
+    scene: Scene,
+    generator: Generator,
+    month: float | None,
+    edits: Sequence[Edit],
+    tile: OrthoTile,
+    ground_only: bool = False,
 ) -> tuple[OrthoInput, np.ndarray]:
     """A tile's input and image, with a margin that makes it join its neighbours without a seam."""
     inputs = OrthoInput(scene, tile.pixel, *with_context(tile.first, tile.last), ground_only)

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from scanpaint.cloud.materials import Material
 from scanpaint.generator.networks.network import Network
+from scanpaint.generator.networks.seasons import Seasons
 from scanpaint.generator.networks.unet import UNet
 from scanpaint.training.data.examples import Example
 from scanpaint.training.data.season_targets import in_season
@@ -42,3 +43,12 @@ def month_samples(network: Network, batch: Example) -> list[Tensor]:
     features = network.encode(batch.inputs)
     images = [network.decode(features, torch.full_like(batch.month, month)) for month in (1, 4, 7, 10)]
     return [batch.reflectance.expand(-1, 3, -1, -1), batch.photo, *images]
+
+
+def seasons_loss(seasons: Seasons, device: torch.device) -> Tensor:
+    """L1 loss to the hand-designed colours, on synthetic samples in random months."""
+    months = torch.rand(32, device=device) * 12 + 0.5
+    colours = torch.rand(32, 3, 1, 256, device=device)
+    shares = torch.rand(32, len(Material), 1, 256, device=device).mul(50).softmax(1)
+    target = in_season(colours, shares, torch.zeros_like(colours), torch.ones_like(colours), months)
+    return (seasons(colours.movedim(1, -1), shares.movedim(1, -1), months) - target.movedim(1, -1)).abs().mean()
