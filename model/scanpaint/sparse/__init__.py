@@ -1,0 +1,1 @@
+"""Sparse voxel networks in plain torch: a convolution is one gather and one matrix product."""

@@ -1,0 +1,80 @@
+"""A sparse U-Net on a voxel pyramid."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from scanpaint.sparse.operations import convolve, mean_of_children, take_rows
+from scanpaint.sparse.pyramid import FEATURES, Level
+
+
+class Voxels(NamedTuple):
+    """A `Level` as tensors. Several clouds' levels may be joined, and padded with copies of EMPTY."""
+
+    features: Tensor
+    neighbours: Tensor
+    parents: Tensor
+
+    @classmethod
+    def of(cls, level: Level, device: torch.device | str = "cpu") -> "Voxels":
+        return cls(*(torch.from_numpy(array).to(device) for array in level))
+
+
+class _Block(nn.Module):
+    """A residual bottleneck. Gathering costs more than multiplying, so only a few channels are gathered."""
+
+    def __init__(self, width: int, gathered: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.narrow = nn.Linear(width, gathered)
+        self.kernel = nn.Parameter(torch.randn(27, gathered, width) / math.sqrt(4 * gathered))
+        self.mix = nn.Linear(width, width)
+
+    def forward(self, x: Tensor, voxels: Voxels) -> Tensor:
+        narrow = self.narrow(self.norm(x))
+        is_occupied = voxels.features[:, :1].to(narrow.dtype)
+        around = convolve(narrow * is_occupied, self.kernel, voxels.neighbours)
+        return x + self.mix(F.relu(torch.addcmul(x.to(around.dtype), around, is_occupied)))
+
+
+class SparseUNet(nn.Module):
+    """A U-Net that gives each of the finest voxels some outputs. Every level also reads its own voxels' features."""
+
+    def __init__(self, outputs: int, widths: Sequence[int], gathered: Sequence[int], depths: Sequence[int]) -> None:
+        """For each level: its channels, those that are gathered, and its blocks each way. Use multiples of 8."""
+        super().__init__()
+        self.read = nn.ModuleList(nn.Linear(FEATURES, width) for width in widths)
+        self.widen = nn.ModuleList(nn.Linear(a, b, bias=False) for a, b in pairwise(widths))
+        self.narrow = nn.ModuleList(nn.Linear(b, a, bias=False) for a, b in pairwise(widths))
+        shapes = list(zip(widths, gathered, depths, strict=True))
+        self.down, self.up = (
+            nn.ModuleList(nn.ModuleList(_Block(width, few) for _ in range(depth)) for width, few, depth in shapes)
+            for _ in range(2)
+        )
+        self.out = nn.Sequential(nn.LayerNorm(widths[0]), nn.Linear(widths[0], outputs))
+
+    @property
+    def depth(self) -> int:
+        """The number of levels that its pyramid must have."""
+        return len(self.read)
+
+    def forward(self, levels: Sequence[Voxels], added: Tensor | float = 0) -> Tensor:
+        """(V, outputs) float32. `added` is further input: (V, widths[0])."""
+        return self.out(self._from_level(0, levels, added)).float()
+
+    def _from_level(self, n: int, levels: Sequence[Voxels], added: Tensor | float) -> Tensor:
+        voxels = levels[n]
+        x = self.read[n](voxels.features).float() + added
+        for block in self.down[n].children():
+            x = block(x, voxels)
+        if n + 1 < self.depth:
+            pooled = mean_of_children(x, voxels.parents, len(levels[n + 1].features))
+            x = x + take_rows(self.narrow[n](self._from_level(n + 1, levels, self.widen[n](pooled))), voxels.parents)
+        for block in self.up[n].children():
+            x = block(x, voxels)
+        return x
