@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from scanpaint.errors import ScanpaintError
 
 FIRST, LAST, DEFAULT = 0.5, 12.5, 6.0
+AS_SCANNED = "as scanned"
+"""The name of the month None: no change of season where a scene has measured colour, and otherwise DEFAULT."""
 LATE_SUMMER = 9.0
 """The month of undated and simulated photos, and of the image that the season head starts from."""
 NAMES = (
@@ -43,7 +45,9 @@ def month_endings(months: Sequence[float]) -> dict[float, str]:
     return endings if len(endings) > 1 else dict.fromkeys(months, "")
 
 
-def describe_month(month: float) -> str:
+def describe_month(month: float | None) -> str:
     """Such as "mid June" or "late October"."""
+    if month is None:
+        return AS_SCANNED
     whole, part = divmod(wrap(month) - FIRST, 1)
     return f"{('early', 'mid', 'late')[int(part * 3)]} {NAMES[int(whole)]}"

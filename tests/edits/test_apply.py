@@ -149,8 +149,8 @@ def test_an_endless_dashed_line_is_refused():
 
 
 def test_a_field_that_no_edit_has_is_refused():
-    with pytest.raises(ValueError, match="colour"):
-        Edit(colour="#a33")
+    with pytest.raises(ValueError, match="texture"):
+        Edit(texture="#a33")
     with pytest.raises(ScanpaintError, match="widht"):
         Edit().changed(widht=1)
 

@@ -4,8 +4,8 @@ from scanpaint.edits.apply import Replay, apply_edits, touched_by
 from scanpaint.edits.coordinates import to_local
 from scanpaint.edits.coverage import LEAST_REACH, centre_lines, covered_by
 from scanpaint.edits.draping import draped
-from scanpaint.edits.edit import PAPER_THRESHOLD, Edit
-from scanpaint.edits.effect import Action, Effect
+from scanpaint.edits.edit import PAPER_THRESHOLD, PRESETS, Edit
+from scanpaint.edits.effect import MATERIALS, Action, Channels, Effect
 from scanpaint.edits.markings import centre_line
 from scanpaint.edits.placing import fitted_in_depth, place_edits, reflectance_beside
 from scanpaint.edits.region import Box, Pattern, Region, Shape, Target

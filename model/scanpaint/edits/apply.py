@@ -8,6 +8,7 @@ import numpy as np
 
 from scanpaint.cloud.frame import LocalBox
 from scanpaint.cloud.ground_level import HEADROOM
+from scanpaint.cloud.materials import Material
 from scanpaint.cloud.samples import Samples, blocks_within
 from scanpaint.cloud.scene import Scene
 from scanpaint.edits.coordinates import CACHED_EDITS, AnyRegion, converted_once, to_local
@@ -16,24 +17,43 @@ from scanpaint.edits.draping import draped
 from scanpaint.edits.edit import Edit
 from scanpaint.edits.effect import Channels
 from scanpaint.edits.markings import ARROWHEAD_WIDTH, centre_line
-from scanpaint.edits.region import Region, Shape, Target
+from scanpaint.edits.region import GROUND_MATERIALS, Region, Shape, Target
+
+_KERB = 0.15
+"""Metres over which a point is above the ground."""
+_CROWN_MATERIALS = Material.FOLIAGE, Material.EVERGREEN
+_PLANT_MATERIALS = *_CROWN_MATERIALS, Material.WOOD
 
 
 def apply_edits(edits: Iterable[Edit], samples: Samples, start: Channels | None = None) -> Channels:
-    """The samples' channels after the edits, in order. `start` is the result of earlier ones."""
-    unedited = Channels.unedited(samples.reflectance)
-    channels = Channels(*(channel.copy() for channel in start or unedited))
+    """The samples' channels after the edits, in order. `start` is the result of earlier ones.
+
+    Only the channels that change are copied, and if no edit touches a sample, the result is `start` itself.
+    """
+    channels = start = start or Channels.unedited(samples.reflectance)
     for edit in edits:
-        if not edit.hidden:
-            edit.paint(channels, unedited, *touched_by(edit, samples, channels.reflectance))
+        if edit.hidden:
+            continue
+        index, weight = touched_by(edit, samples, channels.reflectance, channels.material)
+        if not len(index):
+            continue
+        under = Channels(*(channel[index] for channel in channels))
+        over = edit.paint(under, samples.reflectance[index], samples.material[index], weight)
+        for number, name in enumerate(Channels._fields):
+            if over[number] is not under[number] and (over[number] != under[number]).any():
+                if channels[number] is start[number]:
+                    channels = channels._replace(**{name: start[number].copy()})
+                channels[number][index] = over[number]
     return channels
 
 
-def touched_by(region: Region, samples: Samples, reflectance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The region's `coverage`, less what its filters leave out."""
+def touched_by(
+    region: Region, samples: Samples, reflectance: np.ndarray, told: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The region's `coverage`, less what its filters leave out. They see the reflectance and `told` material given."""
     if region.has_heights and any(part[0][2] == 0 for part in region.parts):
         region = _draped_once(region, weakref.ref(samples.scene.whole))
-    return _filtered_coverage(region, samples, reflectance)
+    return _filtered_coverage(region, samples, reflectance, told)
 
 
 def with_flat_parts_draped(region: AnyRegion, scene: Scene) -> AnyRegion:
@@ -68,13 +88,15 @@ def _touches_as_drawn(region: Region, scene: Scene) -> bool:
     return any(len(_filtered_coverage(region, near, near.reflectance)[0]) for near in Samples.of_blocks(scene, blocks))
 
 
-def _filtered_coverage(region: Region, samples: Samples, reflectance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _filtered_coverage(
+    region: Region, samples: Samples, reflectance: np.ndarray, told: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     index, weight = covered_by(region, samples)
     if not len(index):
         return index, weight
     allowed = np.ones(len(index), bool)
     if region.on != Target.ANYTHING:
-        allowed &= (samples.is_ground if region.on == Target.GROUND else samples.is_vegetation)[index]
+        allowed &= _is_target(region, samples, index, np.zeros(len(index)) if told is None else told[index])
     if region.classes:
         allowed &= np.isin(samples.classification[index], region.classes)
     if region.between:
@@ -84,14 +106,29 @@ def _filtered_coverage(region: Region, samples: Samples, reflectance: np.ndarray
     return index[allowed], weight[allowed]
 
 
-def edited_channels(scene: Scene, edits: Sequence[Edit]) -> Channels:
-    """The channels of all of a scene's points after the edits. Do not write to them."""
+def _is_target(region: Region, samples: Samples, index: np.ndarray, told: np.ndarray) -> np.ndarray:
+    """Which of the samples at `index` are what the region is on. A material that an edit told outranks the scan."""
+    found = samples.material[index]
+    match region.on:
+        case Target.ABOVE_GROUND:
+            return samples.above_ground[index] > _KERB
+        case Target.GROUND:
+            return np.where(told, np.isin(told, GROUND_MATERIALS), samples.is_ground[index])
+        case Target.VEGETATION if region.spares_grass_and_wood:
+            is_crown = np.where(found, np.isin(found, _CROWN_MATERIALS), samples.above_ground[index] > _KERB)
+            return np.where(told, np.isin(told, _CROWN_MATERIALS), samples.is_vegetation[index] & is_crown)
+        case Target.VEGETATION:
+            return np.where(told, np.isin(told, _PLANT_MATERIALS), samples.is_vegetation[index])
+    return np.where(told, told, found) == region.on
+
+
+def edited_reflectance(scene: Scene, edits: Sequence[Edit]) -> np.ndarray:
+    """The reflectance of all of a scene's points after the edits. Do not write to it."""
     if not edits:
-        return Channels.unedited(scene.reflectance)
-    edited = Channels(*(scene.scratch.zeros(len(scene), np.float32) for _ in Channels._fields))
+        return scene.reflectance
+    edited = scene.scratch.zeros(len(scene), np.float32)
     for chunk in scene.chunks():
-        for channel, values in zip(edited, apply_edits(edits, Samples.of_points(scene, chunk)), strict=True):
-            channel[chunk] = values
+        edited[chunk] = apply_edits(edits, Samples.of_points(scene, chunk)).reflectance
     return edited
 
 

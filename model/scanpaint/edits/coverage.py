@@ -12,7 +12,7 @@ from scanpaint.cloud.scene import Scene
 from scanpaint.edits.coordinates import CACHED_EDITS, converted_once, to_local
 from scanpaint.edits.draping import SPACING, draped
 from scanpaint.edits.markings import centre_line, segments_along, stations_of
-from scanpaint.edits.region import Region, Shape, Target
+from scanpaint.edits.region import Region, Shape
 from scanpaint.runtime.kernels import INLINED, kernel
 
 LEAST_REACH = 0.25
@@ -34,7 +34,7 @@ def centre_lines(region: Region, scene: Scene) -> tuple[list[np.ndarray], bool]:
     """A line's local polylines, and whether their z counts. If not, it lies wherever the height above ground is 0."""
     lines = [centre_line(to_local(part, scene.frame), region.curved) for part in region.parts]
     # A straight line between two places on the ground cuts through a crest. A brush's steps are too short for that.
-    is_chord = region.on == Target.GROUND and any((np.diff(stations_of(line)) > 2 * SPACING).any() for line in lines)
+    is_chord = region.is_on_ground and any((np.diff(stations_of(line)) > 2 * SPACING).any() for line in lines)
     if is_chord or not region.has_heights:
         on_one_level, meets_two_levels = draped(lines, scene, region.has_heights)
         if region.has_heights or meets_two_levels:

@@ -75,7 +75,13 @@ def _name_of(edit: Edit, number: int) -> str:
 def _touching_nothing(edits: Sequence[Edit], scene: Scene) -> list[int]:
     """The indices of the edits that miss. Each is tested only on the blocks under it, until it touches a point."""
     known = _touching.setdefault(scene, set())
-    tested = [number for number, edit in enumerate(edits) if not edit.hidden and (edit.between or edit not in known)]
+    first_told = next((number for number, edit in enumerate(edits) if edit.material), len(edits))
+
+    def follows_others(number: int) -> bool:
+        """Whether it filters on what the earlier edits left."""
+        return bool(edits[number].between) or (number > first_told and edits[number].on != Target.ANYTHING)
+
+    tested = [n for n, edit in enumerate(edits) if not edit.hidden and (edit.between or edit not in known)]
     if not tested:
         return []
     footprints = [_footprint(edit, scene.frame) for edit in edits]
@@ -87,19 +93,19 @@ def _touching_nothing(edits: Sequence[Edit], scene: Scene) -> list[int]:
     index = shapely.STRtree(shapely.box(*low[blocks].T, *high[blocks].T))
 
     def touches(number: int, samples: Samples) -> bool:
-        reflectance = samples.reflectance
-        if edits[number].between:  # it filters on what the earlier edits left
+        earlier = []
+        if follows_others(number):
             xy = samples.position[:2]
             overlaps = (reaches[:number, 0] <= xy.max(axis=1)) & (reaches[:number, 1] >= xy.min(axis=1))
             earlier = [edits[n] for n in np.flatnonzero(overlaps.all(axis=1)).tolist()]
-            reflectance = apply_edits(earlier, samples).reflectance
-        return len(touched_by(edits[number], samples, reflectance)[0]) > 0
+        channels = apply_edits(earlier, samples)
+        return len(touched_by(edits[number], samples, channels.reflectance, channels.material)[0]) > 0
 
     def misses(number: int) -> bool:
         edit = edits[number]
         footprint, reach = footprints[number]
         near = blocks[index.query(footprint, "dwithin", reach)]
-        if edit.shape == Shape.LINE and edit.has_heights and edit.on != Target.GROUND:
+        if edit.shape == Shape.LINE and edit.has_heights and not edit.is_on_ground:
             z = shapely.get_coordinates(footprint, include_z=True)[:, 2]  # the blocks above and below it are no use
             bottom, top = scene.block_bounds[near, :, 2].T
             near = near[(bottom <= z.max() + reach) & (top >= z.min() - reach)]

@@ -1,15 +1,19 @@
 """Where an edit applies: a shape, and filters on what lies in it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
+from scanpaint.cloud.materials import Material
+from scanpaint.edits.effect import MATERIALS, parse_material
 from scanpaint.errors import FormatError
 from scanpaint.options import Choice, Options
 
 LARGEST = 1e12
 """The limit on any number. The earth is smaller, even in millimetres, and the square of this fits a float32."""
+GROUND_MATERIALS = Material.ROAD, Material.PAVEMENT, Material.GRASS, Material.MARKING, Material.SOIL, Material.WATER
 Number = Annotated[float, Field(ge=-LARGEST, le=LARGEST, allow_inf_nan=False)]
 Distance = Annotated[float, Field(ge=0, le=LARGEST, allow_inf_nan=False)]
 Vertex = Annotated[tuple[Number, ...], Field(min_length=2, max_length=3)]
@@ -29,6 +33,18 @@ class Target(Choice):
     ANYTHING = "anything"
     GROUND = "ground"
     VEGETATION = "vegetation"
+    ABOVE_GROUND = "above-ground"
+
+
+def _parse_target(value: Any) -> Target | Material:
+    for parse in (Target, parse_material):
+        with suppress(ValueError):
+            return parse(value)
+    raise FormatError(f"{value!r} is not one of {', '.join([*Target, *MATERIALS])}")
+
+
+def _name_of(target: Target | Material) -> str:
+    return target.value if isinstance(target, Target) else target.name.lower()
 
 
 class Pattern(Choice):
@@ -73,7 +89,7 @@ class Region(Options, frozen=True, extra="forbid", coerce_numbers_to_str=True):
     depth: tuple[Distance, Distance] | None = None
     """The nearest and farthest distance from `seen_from` that is covered."""
 
-    on: Target = Target.ANYTHING
+    on: Annotated[Target | Material, PlainValidator(_parse_target), PlainSerializer(_name_of)] = Target.ANYTHING
     classes: tuple[Annotated[int, Field(ge=0, le=255)], ...] = ()
     between: tuple[Number, Number] | None = None
     """The range that the reflectance must be in, after earlier edits."""
@@ -94,6 +110,16 @@ class Region(Options, frozen=True, extra="forbid", coerce_numbers_to_str=True):
     @property
     def has_heights(self) -> bool:
         return bool(self.parts) and len(self.parts[0][0]) == 3
+
+    @property
+    def is_on_ground(self) -> bool:
+        """Whether it is limited to the ground, or to a material of the ground."""
+        return self.on == Target.GROUND or self.on in GROUND_MATERIALS
+
+    @property
+    def spares_grass_and_wood(self) -> bool:
+        """Whether its vegetation is the leaves of crowns alone, as for an edit that tells what kind they are."""
+        return False
 
     @property
     def flat_parts(self) -> list[bool]:

@@ -26,6 +26,7 @@ def _key(name: str) -> str:
 
 
 _SPELLINGS = {_key(spelling): name for name in PROPERTIES for spelling in (name, name[:_SHAPEFILE_NAME])}
+_SPELLINGS["color"] = "colour"
 
 
 def properties_of(attributes: dict[str, Any]) -> dict[str, Any]:

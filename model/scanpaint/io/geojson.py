@@ -15,6 +15,7 @@ from shapely.geometry import mapping, shape
 from scanpaint.cloud.options import CrsName
 from scanpaint.edits.coordinates import CACHED_EDITS
 from scanpaint.edits.edit import Edit
+from scanpaint.edits.effect import Action
 from scanpaint.edits.region import FeatureLabel, Number, Shape
 from scanpaint.errors import FormatError, parsing
 from scanpaint.io.edit_properties import PROPERTIES, means_everywhere, properties_of
@@ -166,7 +167,10 @@ def _even_odd(rings: Sequence[Sequence[tuple[float, ...]]]) -> shapely.MultiPoly
 def _feature_of(edit: Edit, valid: bool) -> dict[str, Any]:
     fields = edit.model_dump(mode="json", include=set(PROPERTIES), exclude_defaults=True)
     properties = {name: fields[name] for name in PROPERTIES if name in fields}
-    properties["reflectance"] = edit.reflectance
+    if edit.action != Action.KEEP:
+        properties["reflectance"] = edit.reflectance
+    elif (edit.colour or edit.material) and "reflectance" not in properties:
+        del properties["action"]  # it is implied, and would overrule a reflectance that is added in a GIS
     if edit.shape == Shape.EVERYWHERE:
         return {"type": "Feature", "geometry": None, "properties": properties | {"shape": edit.shape}}
     if edit.shape == Shape.AREA:

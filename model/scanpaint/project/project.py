@@ -15,6 +15,7 @@ from scanpaint.edits import Box, Edit
 from scanpaint.months import DEFAULT, FIRST, LAST
 
 SUFFIX = ".scanpaint"
+LAST_SEED = 2**31 - 1
 _Row = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
 
 
@@ -47,9 +48,15 @@ class Project:
     edits: tuple[Edit, ...] = ()
     viewpoints: tuple[_Camera, ...] = ()
     """The views that the analyst saved. `render` draws them; they take no part in colouring the cloud."""
-    month: Annotated[float, Field(ge=FIRST, le=LAST)] = DEFAULT
+    month: Annotated[float, Field(ge=FIRST, le=LAST)] | None = DEFAULT
+    """None is "as scanned": no change of season where the scene has measured colour, and otherwise June."""
     model: str | None = None
     """A shipped name, or the path of a model file. None chooses the shipped one that suits the cloud."""
+    seed: Annotated[int, Field(ge=0, le=LAST_SEED)] = 0
+    """Which set of colours the objects get."""
+    snow: bool = True
+    replace_colour: bool = False
+    """Whether to generate colour also for the points that have a measured one."""
     from_photos: bool = False
     add_viewpoints: bool = False
     """Whether to also colour what the poses' cameras miss."""

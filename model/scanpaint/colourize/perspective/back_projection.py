@@ -16,7 +16,6 @@ from scanpaint.cloud.scene import Scene
 from scanpaint.cloud.voxels import BLOCK
 from scanpaint.colourize.perspective.visibility import GENERATED, PHOTOGRAPHED, VisibilityMap, visibility_map
 from scanpaint.edits import Edit, apply_edits
-from scanpaint.edits.effect import Channels
 from scanpaint.raster.culling import blocks_in_view
 from scanpaint.raster.raster import Raster
 from scanpaint.raster.zbuffer.cpu import project_block
@@ -26,17 +25,17 @@ from scanpaint.runtime.threads import parallel_each, parallel_for
 _FINEST_FOOTPRINT = np.float32(0.03)
 """Metres. Views whose pixels are all finer than this count alike."""
 _EDGE_STEP = 0.35
-"""The least difference in a channel that is an edge: about half of that between asphalt and road paint."""
+"""The least difference in reflectance that is an edge: about half of that between asphalt and road paint."""
 
 
 class BeforeAndAfter(NamedTuple):
-    """The channels of some points or pixels, before and after the edits."""
+    """The reflectance of some points or pixels, before and after the edits."""
 
-    before: Channels
-    after: Channels
+    before: np.ndarray
+    after: np.ndarray
 
 
-NO_PAINT = BeforeAndAfter(*[Channels.unedited(np.empty(0, np.float32))] * 2)
+NO_PAINT = BeforeAndAfter(*[np.empty(0, np.float32)] * 2)
 
 
 class ViewGeometry(NamedTuple):
@@ -52,7 +51,7 @@ class ViewGeometry(NamedTuple):
         paint = NO_PAINT
         if edits:
             samples = raster.filled.samples
-            paint = BeforeAndAfter(Channels.unedited(samples.reflectance), apply_edits(edits, samples))
+            paint = BeforeAndAfter(samples.reflectance, apply_edits(edits, samples).reflectance)
         return cls(raster.camera, visibility_map(raster, GENERATED), paint)
 
     @classmethod
@@ -65,7 +64,7 @@ class BackProjection:
     """A weighted mean of views for each point. Those that show it sharply, and far from their edges, weigh most."""
 
     def __init__(self, scene: Scene, paint: BeforeAndAfter = NO_PAINT) -> None:
-        """`paint` is the points' channels, before and after the edits that the images are generated with."""
+        """`paint` is the points' reflectance, before and after the edits that the images are generated with."""
         self.scene = scene
         self.paint = paint
         self._sums = scene.scratch.zeros((len(scene), 4), np.float32)  # weighted red, green and blue, and the weight
@@ -116,12 +115,9 @@ def blend_weight(footprint: Any, behind: Any) -> Any:
 @register_jitable(**INLINED)
 def is_paint_edge(places: BeforeAndAfter, place: int, others: BeforeAndAfter, other: int) -> bool:
     """Whether an edit makes two places differ. No colour crosses such an edge, so a thin line stays crisp."""
-    is_edge = False
-    for n in range(len(places.after)):
-        step = places.after[n][place] - others.after[n][other]
-        unedited_step = places.before[n][place] - others.before[n][other]
-        is_edge |= (abs(step) > _EDGE_STEP) & (abs(step - unedited_step) > _EDGE_STEP)
-    return is_edge
+    step = places.after[place] - others.after[other]
+    unedited_step = places.before[place] - others.before[other]
+    return (abs(step) > _EDGE_STEP) & (abs(step - unedited_step) > _EDGE_STEP)
 
 
 @kernel
@@ -167,7 +163,7 @@ def _accumulate(
     visible, weights = np.empty((2, BLOCK), np.uint32), np.empty(BLOCK, np.float32)
     finer = np.empty(BLOCK, np.uint32)  # the points' pixels in a photo that is larger than the raster
     is_finer = len(colours) != len(visibility.weight) - 1
-    edited_pixels = len(on_pixels.after.reflectance)
+    edited_pixels = len(on_pixels.after)
     for block in blocks:
         if is_finer:
             project_block(points, block, image_camera, finer, weights)

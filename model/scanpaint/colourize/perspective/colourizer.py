@@ -13,7 +13,7 @@ from scanpaint.colourize.perspective.back_projection import BackProjection, Befo
 from scanpaint.colourize.perspective.neighbour_fill import fill_from_neighbours
 from scanpaint.colourize.perspective.view_planning import plan_views
 from scanpaint.edits import Edit
-from scanpaint.edits.apply import edited_channels
+from scanpaint.edits.apply import edited_reflectance
 from scanpaint.generator.generator import Generator
 from scanpaint.generator.resolution import at_working_size
 from scanpaint.raster.raster import Raster, rasterize
@@ -45,7 +45,7 @@ class PerspectiveColourizer(Colourizer):
 
     @cached_property
     def _paint(self) -> BeforeAndAfter:
-        return BeforeAndAfter(edited_channels(self.scene, ()), edited_channels(self.scene, self.edits))
+        return BeforeAndAfter(self.scene.reflectance, edited_reflectance(self.scene, self.edits))
 
 
 def _generate_view(

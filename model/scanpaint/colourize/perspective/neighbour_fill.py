@@ -10,7 +10,6 @@ from scanpaint.cloud.planes import GROUND, PLANAR, Planes, distance_to_slab
 from scanpaint.cloud.scene import Scene
 from scanpaint.cloud.voxels import adjacent_cells, cell_starts
 from scanpaint.colourize.perspective.back_projection import BeforeAndAfter, is_paint_edge
-from scanpaint.edits.effect import Channels
 from scanpaint.progress import Progress
 from scanpaint.runtime.kernels import kernel
 from scanpaint.runtime.threads import parallel_for
@@ -32,7 +31,7 @@ def fill_from_neighbours(scene: Scene, colours: PointColours, paint: BeforeAndAf
         takers = np.flatnonzero(donors >= 0)
         rgb[takers], source[takers] = part.take(colours.rgb).take(donors[takers], axis=0), ColourSource.NEIGHBOUR
         grey = np.flatnonzero(source == ColourSource.GREY.value)
-        rgb[grey] = grey_of(paint.after.reflectance[part.own][grey])
+        rgb[grey] = grey_of(paint.after[part.own][grey])
 
     deque(scene.partition.map(fill, REACH, "Colouring hidden points", progress), maxlen=0)
 
@@ -44,7 +43,7 @@ def nearest_donors(scene: Scene, part: Part, coloured: np.ndarray, paint: Before
     """
     slabs, slab_of, kind = scene.fitted_planes
     planes = Planes(slabs, part.take(slab_of), part.take(kind))
-    paint = BeforeAndAfter(*(Channels(*map(part.take, channels)) for channels in paint))
+    paint = BeforeAndAfter(*map(part.take, paint))
     points = part.points
     starts = cell_starts(points)
     donors, donor_starts, incomplete = _sample_donors(coloured, starts)

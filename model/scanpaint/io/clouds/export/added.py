@@ -12,7 +12,7 @@ from scanpaint.cloud.colours import ColourSource, PointColours, grey_of
 from scanpaint.cloud.scene import as_scene
 from scanpaint.cloud.sorting import CountingSort
 from scanpaint.edits import Edit
-from scanpaint.edits.apply import edited_channels
+from scanpaint.edits.apply import edited_reflectance
 from scanpaint.runtime import out_of_core
 from scanpaint.runtime.kernels import kernel
 
@@ -41,7 +41,7 @@ class AddedValues:
         values = cloud.scratch.zeros(cloud.source_count, ADDED_TYPES)
         measured = cloud.scratch.zeros(cloud.source_count if replace_intensity and edits else 0, np.float32)
         _fill_undrawn(cloud, values, measured)
-        painted = edited_channels(as_scene(cloud), edits).reflectance if edits else cloud.reflectance
+        painted = edited_reflectance(as_scene(cloud), edits) if edits else cloud.reflectance
         unedited = [cloud.reflectance] if len(measured) else []
         order, *arrays = _nearly_in_source_order(cloud, colours.rgb, colours.source, painted, *unedited)
         for chunk in cloud.chunks():
