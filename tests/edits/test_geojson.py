@@ -57,7 +57,7 @@ def test_lists_can_be_typed_as_text():
         ({"class": "motorway", "name_en": "A", "section": 4, "ref": 2, "date": "", "Shape_Leng": 22, "origin": 1}, {}),
         ({"width": 0.3, "width_cm": 30, "widht": 2}, {"width": 0.3}),
         ({"class": 2, "bbox": [0, 0, 1, 1], "curve": "R200", "curbed": True, "Depth_m": 1, "one": 1}, {}),
-        ({"Class": 0, "dashed": "yes", "width_ft": 1, "colour": "#a33", "reflectence": "high"}, {}),
+        ({"Class": 0, "dashed": "yes", "width_ft": 1, "fill": "#a33", "reflectence": "high"}, {}),
     ],
     ids=str,
 )
