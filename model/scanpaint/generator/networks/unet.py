@@ -1,4 +1,4 @@
-"""The real-time generator: a small U-Net for the scene in late summer, and a FiLM-conditioned head for the month."""
+"""A small U-Net for a view in late summer, and a generator that adds a FiLM-conditioned head for the month."""
 
 from itertools import pairwise
 
@@ -10,6 +10,8 @@ from scanpaint.generator.inputs.channels import CHANNELS, NOISE
 from scanpaint.generator.networks.network import Network
 
 MATERIALS = 16
+"""The materials that `UNet` tells apart: those up to Material.PERSON."""
+WIDTHS = (32, 48, 80, 112, 128)
 DROPOUT = 0.03
 """The channel dropout rate at the coarser levels: a few hundred photos are soon overfitted."""
 _HARMONICS = 4  # of the month's Fourier encoding
@@ -53,24 +55,25 @@ class _SeasonHead(nn.Module):
         code = torch.cat([angle.sin(), angle.cos()], 1).to(hidden.dtype)
         scale, shift = self.modulation(code)[..., None, None].chunk(2, 1)
         change = self.change(torch.addcmul(shift, hidden, 1 + scale).relu_())
-        kept, bare, tint, offset = _doubled(change).split([1, 1, 3, 3], 1)
+        kept, bare, tint, offset = doubled(change).split([1, 1, 3, 3], 1)
         shared = torch.addcmul(offset, tint, image.mean(1, keepdim=True))
         return torch.addcmul(shared, image, 1 + kept).addcmul_(bare, twigs)
 
 
-def _doubled(x: Tensor) -> Tensor:
+def doubled(x: Tensor) -> Tensor:
     """An upsampled float32 copy, with each channel contiguous: arithmetic on a few interleaved channels is slow."""
     return F.interpolate(x.to(torch.float32, memory_format=torch.contiguous_format), scale_factor=2)
 
 
-class UNet(Network):
-    """A U-Net of up to five levels. The month enters only its head, so it cannot move objects."""
+class SummerUNet(nn.Module):
+    """A U-Net of up to five levels, which draws a view in late summer and segments it."""
 
-    def __init__(self, widths: tuple[int, ...] = (32, 48, 80, 112, 128), channels: int = CHANNELS) -> None:
+    def __init__(self, widths: tuple[int, ...], channels: int, materials: int, context: int) -> None:
+        """`context` is the number of residual blocks at the coarsest level."""
         super().__init__()
         self.down = nn.ModuleList([_convolution(channels, widths[0], 2, 4)])
         self.down += [nn.Sequential(_convolution(a, b, 2), _convolution(b, b)) for a, b in pairwise(widths)]
-        self.context = nn.Sequential(*(_Residual(widths[-1], widths[-1]) for _ in range(2)))
+        self.context = nn.Sequential(*(_Residual(widths[-1], widths[-1]) for _ in range(context)))
         self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(widths))
         self.up = nn.ModuleList(_convolution(width, width) for width in widths[:-1])
         # Depth is added where pixels are few, and so costs little.
@@ -78,16 +81,11 @@ class UNet(Network):
         self.mix = nn.Conv2d(widths[1], widths[1], 1)
         self.fine = nn.Conv2d(widths[0], widths[0], 1)
         self.out = nn.Conv2d(widths[0], 3 * 4 + 2, 3, padding=1)
-        self.material = nn.Conv2d(widths[1], MATERIALS, 1)
-        self.material_edges = nn.Conv2d(widths[0], MATERIALS, 1)
-        self.season = _SeasonHead(channels)
+        self.material = nn.Conv2d(widths[1], materials, 1)
+        self.material_edges = nn.Conv2d(widths[0], materials, 1)
 
-    def encode(self, x: Tensor) -> list[Tensor]:
-        """The image in late summer, the twig noise, and the season head's features."""
-        return self.encode_with_materials(x)[0]
-
-    def encode_with_materials(self, inputs: Tensor) -> tuple[list[Tensor], Tensor]:
-        """What `encode` gives, and the logits of each material at half size."""
+    def draw(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The image and, at half size, the logits of each material and the last features."""
         x = inputs
         skips = list[Tensor]()
         for layer in self.down:
@@ -102,9 +100,26 @@ class UNet(Network):
         materials = coarse_materials + self.material_edges(x)
 
         colour, leafiness = self.out(x).to(torch.float32, memory_format=torch.contiguous_format).split([12, 2], 1)
-        leaves, twigs = inputs[:, -len(NOISE) :].to(torch.float32, memory_format=torch.contiguous_format).split(2, 1)
-        texture = (_doubled(leafiness) * leaves).sum(1, keepdim=True)
-        image = (F.pixel_shuffle(colour, 2) * 0.25 + 0.5) * (1 + 0.25 * texture)
+        leaves = inputs[:, -len(NOISE) : -1].to(torch.float32, memory_format=torch.contiguous_format)
+        texture = (doubled(leafiness) * leaves).sum(1, keepdim=True)
+        return (F.pixel_shuffle(colour, 2) * 0.25 + 0.5) * (1 + 0.25 * texture), materials, x
+
+
+class UNet(SummerUNet, Network):
+    """A generator of images alone. The month enters only its head, so it cannot move objects."""
+
+    def __init__(self, widths: tuple[int, ...] = WIDTHS, channels: int = CHANNELS) -> None:
+        super().__init__(widths, channels, MATERIALS, context=2)
+        self.season = _SeasonHead(channels)
+
+    def encode(self, x: Tensor) -> list[Tensor]:
+        """The image in late summer, the twig noise, and the season head's features."""
+        return self.encode_with_materials(x)[0]
+
+    def encode_with_materials(self, inputs: Tensor) -> tuple[list[Tensor], Tensor]:
+        """What `encode` gives, and the logits of each material at half size."""
+        image, materials, _ = self.draw(inputs)
+        twigs = inputs[:, -1:].to(torch.float32, memory_format=torch.contiguous_format)
 
         shares = materials.permute(0, 2, 3, 1).softmax(3).permute(0, 3, 1, 2).to(materials.dtype)
         hidden = self.season.features_of(shares, inputs)
