@@ -1,4 +1,8 @@
-"""Model files. A model is one safetensors file, with its card in the metadata as JSON."""
+"""Model files. A model is one safetensors file, with its card in the metadata as JSON.
+
+A generator's file may also hold a material network. Its weights travel with the card, so whatever writes the generator
+again keeps it.
+"""
 
 import json
 from collections.abc import Callable, Iterator
@@ -7,9 +11,9 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, Field, model_validator
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save
+from safetensors.torch import load, save
 from torch import Tensor, nn
 
 import scanpaint_assets
@@ -18,6 +22,7 @@ from scanpaint.errors import FormatError, ScanpaintError, parsing
 from scanpaint.generator.inputs.channels import GeneratorInput
 from scanpaint.generator.inputs.ortho import OrthoInput
 from scanpaint.generator.inputs.perspective import PerspectiveInput
+from scanpaint.generator.materials import MaterialNetwork
 from scanpaint.generator.networks import ARCHITECTURES
 from scanpaint.generator.networks.network import Network
 from scanpaint.io.files import atomic_path
@@ -25,6 +30,10 @@ from scanpaint.io.files import atomic_path
 VERSION = 2
 DEFAULT_MODEL = "street"
 GENERATING = "scan-to-picture"
+LENDING_MODEL = "street-open"
+"""The model whose material network serves those that have none."""
+_MATERIALS = "materials."
+"""The prefix of the material network's weights."""
 INPUTS: dict[str, type[GeneratorInput]] = {"perspective": PerspectiveInput, "ortho": OrthoInput}
 """By the projection that a model's card names."""
 
@@ -43,6 +52,18 @@ class Card(BaseModel, frozen=True):
     """The time that it was trained for, with that of the models it was tuned from."""
 
 
+class MaterialCard(Card, frozen=True):
+    """A material network's card, with the network."""
+
+    task: str = "scan-to-materials"
+    weights: bytes = Field(b"", exclude=True, repr=False)
+    """As safetensors."""
+
+    def with_network(self, network: MaterialNetwork) -> Self:
+        weights = {name: value.half().cpu() for name, value in network.state_dict().items()}
+        return self.model_copy(update={"settings": network.settings, "weights": save(weights)})
+
+
 class ModelCard(Card, frozen=True):
     """A generator's card."""
 
@@ -50,6 +71,7 @@ class ModelCard(Card, frozen=True):
     projection: str = "perspective"
     inputs: tuple[str, ...] = PerspectiveInput.channel_names()
     """The names of the channels that it reads, in order."""
+    materials: MaterialCard | None = None
 
     @model_validator(mode="after")
     def _can_run_here(self) -> Self:
@@ -83,9 +105,27 @@ def read_model(name_or_path: str | Path) -> tuple[Network, ModelCard]:
     return read_network(name_or_path, ModelCard, ModelCard.new_network)
 
 
+def read_material_card(name_or_path: str | Path) -> MaterialCard:
+    """The card of a model's own material network, or of the one that it borrows."""
+    return read_card(name_or_path, ModelCard).materials or read_material_card(LENDING_MODEL)
+
+
+def read_material_network(name_or_path: str | Path) -> MaterialNetwork:
+    """A model's own material network, or the one that it borrows."""
+    card = read_material_card(name_or_path)
+    with _reading(name_or_path):
+        return _loaded(MaterialNetwork(**card.settings), load(card.weights)).eval()
+
+
 def read_card(name_or_path: str | Path, kind: type[AnyCard]) -> AnyCard:
     with _reading(name_or_path) as path, safe_open(path, "pt") as file:
-        return kind.model_validate(_migrated({"version": 1} | json.loads(file.metadata()["scanpaint"])))
+        card = _migrated({"version": 1} | json.loads(file.metadata()["scanpaint"]))
+        if card.get("materials") and "materials" in kind.model_fields:
+            names = [name for name in file.offset_keys() if name.startswith(_MATERIALS)]
+            card["materials"]["weights"] = save(
+                {name.removeprefix(_MATERIALS): file.get_tensor(name) for name in names}
+            )
+        return kind.model_validate(card)
 
 
 def _migrated(card: dict[str, Any]) -> dict[str, Any]:
@@ -103,13 +143,16 @@ def read_network(
     name_or_path: str | Path, kind: type[AnyCard], build: Callable[[AnyCard], AnyNetwork]
 ) -> tuple[AnyNetwork, AnyCard]:
     card = read_card(name_or_path, kind)
-    with _reading(name_or_path) as path:
-        network = build(card)
-        weights = load_file(path)
-        _check_fit(weights, network.state_dict())
-        _check_values(weights)
-        network.load_state_dict(weights)
-    return network, card
+    with _reading(name_or_path) as path, safe_open(path, "pt") as file:
+        weights = {name: file.get_tensor(name) for name in file.offset_keys() if not name.startswith(_MATERIALS)}
+        return _loaded(build(card), weights), card
+
+
+def _loaded(network: AnyNetwork, weights: dict[str, Tensor]) -> AnyNetwork:
+    _check_fit(weights, network.state_dict())
+    _check_values(weights)
+    network.load_state_dict(weights)
+    return network
 
 
 def _check_fit(weights: dict[str, Tensor], wanted: dict[str, Tensor]) -> None:
@@ -148,6 +191,8 @@ def write_model(path: Path, network: nn.Module, card: Card) -> None:
     """Writes a model file. Convolutions are stored in half precision, which halves it and changes no image."""
     state = network.state_dict()
     weights = {name: (value.half() if value.ndim == 4 else value).cpu().contiguous() for name, value in state.items()}
+    if isinstance(card, ModelCard) and card.materials:
+        weights |= {_MATERIALS + name: value for name, value in load(card.materials.weights).items()}
     with atomic_path(path) as scratch:
         _check_values(weights)  # so that a run that has diverged does not replace a good model
         scratch.write_bytes(save(weights, {"scanpaint": card.model_dump_json()}))  # save_file would make it private

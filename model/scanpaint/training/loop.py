@@ -60,6 +60,8 @@ class TrainingSetup:
     objective: Objective
     batches: Batches
     lr_scale: float = 1
+    write: Callable[[Path, Any, Any], None] = write_model
+    """Writes the model file, given the trained network and its card."""
 
 
 def collated(examples: Callable[[np.random.Generator], Sequence[Any]]) -> Batches:
@@ -119,12 +121,12 @@ def train_model(
             if rank == 0 and state.seconds - saved > save_every:
                 saved = state.seconds
                 monitor.write(state.step)
-                write_model(latest, trainer.ema, card)
+                setup.write(latest, trainer.ema, card)
                 trainer.save(checkpoint, {"state": state.model_dump_json()})
             progress(f"Training, step {state.step}", state.fraction_done(schedule))
         card = card.model_copy(update={"minutes": round(card.minutes + state.seconds / 60, 1)})
         if rank == 0:
-            write_model(target, trainer.ema, card)
+            setup.write(target, trainer.ema, card)
             monitor.write(state.step)
             for spent in (checkpoint, latest):
                 spent.unlink(missing_ok=True)
