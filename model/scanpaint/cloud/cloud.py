@@ -10,7 +10,7 @@ import numpy as np
 
 from scanpaint.cloud.frame import LocalFrame
 from scanpaint.cloud.options import CloudOptions
-from scanpaint.cloud.reflectance import Calibration, normalise_reflectance
+from scanpaint.cloud.reflectance import Calibration, normalise_reflectance, white_level
 from scanpaint.cloud.sorting import sort_spatially
 from scanpaint.cloud.voxels import block_bounds
 from scanpaint.errors import ScanpaintError
@@ -63,7 +63,7 @@ class Cloud:
     intensity: np.ndarray
     """As measured, but linear and never negative."""
     reflectance: np.ndarray
-    """float32, 0..1."""
+    """float32, 0..1, on one scale for the whole cloud. A scene's is calibrated against the ground nearby."""
     classification: np.ndarray
     """uint8 ASPRS classes."""
     rgb: np.ndarray | None
@@ -115,12 +115,12 @@ class Cloud:
         count = points.shape[1]
         source = replace(source, undrawn=order[count:], undrawn_intensity=fields[0][count:])
         order, intensity, classes, *colours = (values[:count] for values in (order, *fields))
-        sample = scratch.strided(intensity, count // 1_000_000 + 1)
+        white = white_level(intensity, scratch)
         reflectance = scratch.zeros(count, np.float32)
         occurs = np.zeros(256, bool)
         bounds = []
         for chunk in scratch.chunks(count):
-            reflectance[chunk] = normalise_reflectance(intensity[chunk], sample)
+            reflectance[chunk] = normalise_reflectance(intensity[chunk], white)
             occurs[classes[chunk]] = True
             bounds.append(block_bounds(points[:, chunk]))
         arrays = points.T, order, intensity, reflectance, classes, colours[0] if colours else None

@@ -1,13 +1,16 @@
-"""One scale for every scanner's intensity."""
+"""How stored values become linear intensity, and the scene-wide scale from that to reflectance."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from scanpaint.runtime.out_of_core import Scratch
+
 NEUTRAL = 0.5
 """What the generator takes as "no information"."""
 _WHITE = 1.7
-"""Reflectance 1, as a multiple of the 90th percentile of intensity. The models were trained with it."""
+"""Reflectance 1, as a multiple of the 90th percentile of intensity. The `aerial` model was trained with it."""
+_SAMPLE = 1_000_000  # points
 
 
 @dataclass(frozen=True)
@@ -29,10 +32,14 @@ class Calibration:
         return (stored - self.zero).clip(min=0) * self.gain
 
 
-def normalise_reflectance(intensity: np.ndarray, sample: np.ndarray | None = None) -> np.ndarray:
-    """Reflectance as float32 in 0..1; NEUTRAL if intensity is constant. Part of a scene needs a `sample` of it all."""
-    sample = intensity[:: len(intensity) // 1_000_000 + 1] if sample is None else sample
-    if sample.min() == sample.max():
+def white_level(intensity: np.ndarray, scratch: Scratch) -> float:
+    """The intensity of reflectance 1 on the scene-wide scale, or 0 if intensity is constant."""
+    sample = scratch.strided(intensity, len(intensity) // _SAMPLE + 1)
+    return 0.0 if sample.min() == sample.max() else _WHITE * float(np.percentile(sample, 90) or sample.max())
+
+
+def normalise_reflectance(intensity: np.ndarray, white: float) -> np.ndarray:
+    """Reflectance on the scene-wide scale, as float32 in 0..1. It is NEUTRAL if there is no `white_level`."""
+    if not white:
         return np.full(len(intensity), NEUTRAL, np.float32)
-    white = _WHITE * (np.percentile(sample, 90) or sample.max())
     return (intensity.astype(np.float32) / np.float32(white)).clip(0, 1)

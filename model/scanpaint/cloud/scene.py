@@ -12,12 +12,15 @@ import numpy as np
 from scanpaint.cloud.cloud import Cloud
 from scanpaint.cloud.density import DensityStatistics, density_statistics
 from scanpaint.cloud.ground import find_heights
+from scanpaint.cloud.local_reflectance import ReflectanceField, calibrate_reflectance, is_calibrated_locally
 from scanpaint.cloud.partition import Partition
 from scanpaint.cloud.planes import Planes, segment_planes
+from scanpaint.cloud.reflectance import white_level
 from scanpaint.cloud.shape import shape_features
 from scanpaint.cloud.voxels import block_bounds
 from scanpaint.progress import Progress, silent
 from scanpaint.runtime.out_of_core import IN_MEMORY
+from scanpaint.runtime.threads import cached_property
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,8 @@ class Scene(Cloud):
     density: DensityStatistics
     partition: Partition
     _: KW_ONLY
+    reflectance_field: ReflectanceField | None = None
+    """How intensity became reflectance, place by place. None where the cloud's own scale is kept."""
     material: np.ndarray | None = None
     """uint8 `Material` codes. Like `objects` and `descriptors`, it is None until a model has labelled the scene."""
     objects: np.ndarray | None = None
@@ -67,6 +72,16 @@ class Scene(Cloud):
         """The scene itself, or the one that a subset was taken from."""
         return self
 
+    def intensity_at(self, chosen: slice | np.ndarray, reflectance: np.ndarray) -> np.ndarray:
+        """The linear intensity with which each of these points would have this reflectance."""
+        if self.reflectance_field:
+            return self.reflectance_field.intensity_at(self.points.T[:, chosen], reflectance)
+        return reflectance * np.float32(self._white_level)
+
+    @cached_property
+    def _white_level(self) -> float:
+        return white_level(self.whole.intensity, self.whole.scratch)
+
     def subset(self, sorted_indices: np.ndarray) -> Subset:
         def take(values: Any) -> np.ndarray:
             return self.scratch.take(values, sorted_indices)
@@ -78,7 +93,7 @@ class Scene(Cloud):
         own |= {"points": points.T, "rgb": None, "block_bounds": block_bounds(points), "scratch": IN_MEMORY}
         if self.planes:
             own["planes"] = Planes(self.planes.slabs, take(self.planes.slab_of), take(self.planes.kind))
-        return Subset(**vars(self) | own, parent=self)
+        return Subset(**{field.name: getattr(self, field.name) for field in fields(Scene)} | own, parent=self)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +114,12 @@ def prepare_scene(cloud: Cloud, progress: Progress = silent, *, fit_planes: bool
         density = density_statistics(cloud)
         height = find_heights(cloud, partition, density.is_airborne, progress)
         roughness, horizontality = shape_features(partition, progress)
-        cloud = Scene.of(cloud, height, roughness, horizontality, None, density, partition)
+        features = height, roughness, horizontality
+        scene = Scene.of(cloud, *features, None, density, partition)
+        if is_calibrated_locally(cloud, density, features):
+            reflectance, field = calibrate_reflectance(cloud, partition, features, progress)
+            scene = replace(scene, reflectance=reflectance, reflectance_field=field)
+        cloud = scene
     if fit_planes and cloud.planes is None:
         return replace(cloud, planes=segment_planes(cloud.partition, cloud.height, progress))
     return cloud
