@@ -43,6 +43,9 @@ class Conditions(NamedTuple):
     """1 where an edit gave the colour."""
 
 
+_INPUTS = 3 + len(Material) + len(Conditions._fields)
+
+
 def tree_month(month: Tensor, timing: Tensor | float) -> Tensor:
     """The month, from 0 to 12, in which the average tree looks as this one does now."""
     spread = (AUTUMN_SPREAD + SPRING_SPREAD - (AUTUMN_SPREAD - SPRING_SPREAD) * (month * (torch.pi / 6)).sin()) / 2
@@ -61,7 +64,7 @@ class Seasons(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        widths = 3 + len(Material) + len(Conditions._fields), _WIDTH, _WIDTH, 7
+        widths = _INPUTS, _WIDTH, _WIDTH, 7
         terms = 1 + 2 * _HARMONICS
         self.weights = nn.ParameterList(torch.zeros(terms, a, b) for a, b in pairwise(widths))
         self.biases = nn.ParameterList(torch.zeros(terms, 1, b) for b in widths[1:])
@@ -75,30 +78,36 @@ class Seasons(nn.Module):
 
         `month` is of the northern hemisphere: one for all, or one for each entry of the first axis.
         """
+        planes = colours.movedim(-1, 0)
+        return recoloured(planes, self.change(planes, shares.movedim(-1, 0), month, conditions)).movedim(0, -1)
+
+    def change(
+        self, colours: Tensor, shares: Tensor, month: Tensor | float, conditions: Conditions | None = None
+    ) -> Tensor:
+        """The (7, ...) coefficients for `recoloured`. Channels come first here, which is much quicker on a CPU."""
         months = (month if isinstance(month, Tensor) else colours.new_full((1,), month)).float().reshape(-1, 1)
+        shape = colours.shape[1:]
         given = conditions or Conditions()
         if given.fallen is None:
-            cover = leaf_cover(months.view(-1, *[1] * (colours.ndim - 2)), given.timing)
-            given = given._replace(fallen=(1 - cover) * (1 - shares[..., Material.EVERGREEN]))
-        # Channels come first from here on: arithmetic on a few interleaved channels is slow.
-        x = colours.new_empty(len(months), self.weights[0].shape[1], colours.numel() // 3 // len(months))
-        planes = x.transpose(0, 1).view(-1, *colours.shape[:-1])
-        planes[:3] = colours.movedim(-1, 0)
-        planes[3 : 3 + len(Material)] = shares.movedim(-1, 0)
+            cover = leaf_cover(months.view(-1, *[1] * (len(shape) - 1)), given.timing)
+            given = given._replace(fallen=(1 - cover) * (1 - shares[Material.EVERGREEN]))
+        planes = colours.new_empty(_INPUTS, *shape)
+        planes[:3] = colours
+        planes[3 : 3 + len(Material)] = shares
         for number, values in enumerate(given, 3 + len(Material)):
             planes[number] = values
-        return self._recoloured(x, months).transpose(1, 2).reshape(colours.shape)
-
-    def _recoloured(self, inputs: Tensor, months: Tensor) -> Tensor:
-        """(M, 3, N) colours from (M, channels, N) inputs in (M, 1) months."""
+        x = planes.view(_INPUTS, len(months), -1).transpose(0, 1)
+        seasonal = constant((tuple(material in SEASONAL for material in Material),), x) @ x[:, 3 : 3 + len(Material)]
         angles = months * torch.arange(1, _HARMONICS + 1, device=months.device) * (torch.pi / 6)
         series = torch.cat([torch.ones_like(months), angles.sin() / 2, angles.cos() / 2], 1)
-        x = inputs
         for depth, layer in enumerate(zip(self.weights, self.biases, strict=True)):
             weight, bias = (torch.tensordot(series, terms, 1).transpose(1, 2) for terms in layer)
             x = torch.baddbmm(bias, weight, x.relu_() if depth else x)
-        colours, shares = inputs[:, :3], inputs[:, 3 : 3 + len(Material)]
-        kept, tint, offset = x.float().split([1, 3, 3], 1)
-        change = torch.addcmul(offset, tint, colours.mean(1, keepdim=True)).addcmul_(colours, kept)
-        seasonal = constant((tuple(material in SEASONAL for material in Material),), inputs) @ shares
-        return torch.addcmul(colours, change, seasonal)
+        return (x.float() * seasonal).transpose(0, 1).reshape(-1, *shape)
+
+
+def recoloured(colours: Tensor, change: Tensor) -> Tensor:
+    """(3, ...) colours after an affine change: a gain, a tint in proportion to their brightness, and an offset."""
+    gain, tint, offset = change.split([1, 3, 3])
+    brightness = (colours[0] + colours[1] + colours[2]) / 3
+    return torch.addcmul(offset, tint, brightness).addcmul_(colours, 1 + gain)

@@ -1,15 +1,25 @@
-"""Distilling the hand-designed seasonal colours into the season head."""
+"""Distilling the hand-designed seasonal colours into the season network, and into the U-Net's season head."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from scanpaint.cloud.materials import Material
 from scanpaint.generator.networks.network import Network
-from scanpaint.generator.networks.seasons import Seasons
+from scanpaint.generator.networks.seasons import SEASONAL, Conditions, Seasons, recoloured
 from scanpaint.generator.networks.unet import UNet
+from scanpaint.progress import Progress, silent
+from scanpaint.runtime.cuda_graphs import constant
 from scanpaint.training.data.examples import Example
 from scanpaint.training.data.season_targets import in_season
+from scanpaint.training.data.surface_seasons import surfaces_in_season
 from scanpaint.training.data.targets import share_of
+
+_MONTHS, _SAMPLES = 48, 128
+"""A batch of `seasons_loss`: the months in it, and the samples in each."""
+_DRAWN = (*SEASONAL, *[Material.FOLIAGE] * 5, Material.GRASS, Material.ROAD)
+"""The materials of those samples. The ones that change most come up most often."""
+_LEARNING_RATE = 6e-3
 
 
 def season_loss(
@@ -46,9 +56,52 @@ def month_samples(network: Network, batch: Example) -> list[Tensor]:
 
 
 def seasons_loss(seasons: Seasons, device: torch.device) -> Tensor:
-    """L1 loss to the hand-designed colours, on synthetic samples in random months."""
-    months = torch.rand(32, device=device) * 12 + 0.5
-    colours = torch.rand(32, 3, 1, 256, device=device)
-    shares = torch.rand(32, len(Material), 1, 256, device=device).mul(50).softmax(1)
-    target = in_season(colours, shares, torch.zeros_like(colours), torch.ones_like(colours), months)
-    return (seasons(colours.movedim(1, -1), shares.movedim(1, -1), months) - target.movedim(1, -1)).abs().mean()
+    """L1 loss to the hand-designed colours, on synthetic samples all through the year."""
+    months = (torch.arange(_MONTHS, device=device) + torch.rand(_MONTHS, device=device)) * (12 / _MONTHS)
+    colours, shares, conditions = _synthetic_samples(device)
+    target = surfaces_in_season(colours, shares, months[:, None], conditions)
+    made = recoloured(colours, seasons.change(colours, shares, months, conditions))
+    return F.smooth_l1_loss(made, target, beta=0.5 / 255)
+
+
+def fit_seasons(seasons: Seasons, steps: int = 10_000, progress: Progress = silent) -> None:
+    """Trains the season network by itself, in place. It needs no data, and about two minutes of one core."""
+    optimizer = torch.optim.Adam(seasons.requires_grad_().parameters(), fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _LEARNING_RATE, total_steps=steps, pct_start=0.05)
+    for step in range(steps):
+        progress("Fitting the seasons", step / steps)
+        optimizer.zero_grad()
+        seasons_loss(seasons, seasons.weights[0].device).backward()
+        optimizer.step()
+        schedule.step()
+
+
+def _synthetic_samples(device: torch.device) -> tuple[Tensor, Tensor, Conditions]:
+    """Random colours, material shares and conditions, with channels first. Most are like those of real scenes."""
+
+    def uniform(*channels: int) -> Tensor:
+        return torch.rand(*channels, _MONTHS, _SAMPLES, device=device)
+
+    def sometimes(share: float) -> Tensor:
+        """0, but for a share of the samples: of those, most are 1 and the rest lie between."""
+        return ((share - uniform()) * (4 / share)).clamp(0, 1)
+
+    def material(codes: tuple[int, ...]) -> Tensor:
+        drawn = constant(codes, grey)[(uniform() * len(codes)).long().clamp(max=len(codes) - 1)]
+        return (drawn == torch.arange(len(Material), device=device)[:, None, None]).float()
+
+    grey = uniform() * (0.4 + 0.6 * uniform()).sqrt()
+    shares = material(_DRAWN).lerp(material(tuple(Material)), sometimes(0.25) * uniform())
+    is_plant = shares[Material.FOLIAGE] + shares[Material.EVERGREEN] + shares[Material.GRASS]
+    hue = 1 + constant((0.0, 0.25, -0.45), grey)[:, None, None] * is_plant * uniform()
+    hue = hue + constant((-0.3, 0.0, 0.4), grey)[:, None, None] * shares[Material.SKY] * uniform()
+    grey = grey.lerp(1 - grey / 2, shares[Material.SKY] * sometimes(0.8))
+    told = sometimes(0.15)
+    measured = sometimes(0.35) * (1 - told)
+    colours = (grey * (hue + 0.3 * (uniform(3) - 0.5))).lerp(
+        uniform(3), torch.maximum(told, sometimes(0.2)) * uniform()
+    )
+    timing, shade, patches = uniform(3) * 2 - 1
+    exposure = (uniform() * 1.5 - 0.3).clamp(0, 1)
+    conditions = Conditions(timing, shade, patches, exposure, sometimes(0.35), sometimes(0.15), measured, told)
+    return colours.clamp(0, 1), shares, conditions
