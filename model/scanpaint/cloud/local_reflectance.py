@@ -20,6 +20,8 @@ from scanpaint.runtime.kernels import kernel
 
 ASPHALT = 0.22
 """The reflectance of the darker part of the paved ground."""
+_DARKER = 0.7
+"""The deviations of noise by which that part lies under the mean: its lower quartile."""
 _LAWN = 0.42
 """The most that unpaved ground is given in its place."""
 _BRIGHT = 0.53
@@ -132,7 +134,7 @@ def _fit_field(cells: np.ndarray) -> ReflectanceField:
     bright, _ = around(cells["bright"], np.sqrt(np.minimum(cells["count"], 16 * _FULL_CELL)), 0.65, 0.95)
     _, ground = around(cells["level"], fullness, 0.0, 1.0)
 
-    dark = level - noise / 2
+    dark = level - _DARKER * noise
     # Rough ground that is about as bright as anything around it is a lawn, and is not pulled down to asphalt.
     if_unpaved = np.clip(_BRIGHT * dark / np.maximum(bright, 1e-30), ASPHALT, _LAWN)
     anchor = ASPHALT + unpaved * (if_unpaved - ASPHALT)

@@ -46,6 +46,8 @@ class Scene(Cloud):
     """uint32 ids of trees, vehicles and buildings, hashed from their places in file coordinates. 0 is none."""
     descriptors: np.ndarray | None = None
     """(N, 16) int8: what a model's 3D network makes of each point's surroundings."""
+    labelled_by: str | None = None
+    """The fingerprint of the model that made those three."""
     measured: np.ndarray | None = None
     """(N, 4) uint8 measured red, green and blue, and the trust in them.
 
