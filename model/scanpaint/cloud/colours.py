@@ -17,6 +17,8 @@ class ColourSource(IntEnum):
     GENERATED = 1
     NEIGHBOUR = 2
     PHOTO = 3
+    MEASURED = 4
+    """The source file's own colour, which an export keeps as it was stored."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,8 @@ class PointColours:
     """uint8 values of ColourSource."""
     scratch: Scratch = IN_MEMORY
     notices: tuple[str, ...] = ()
+    keeps_measured: bool = False
+    """Whether the source's own colour is kept. If so, an export keeps it also for the points that are not drawn."""
 
     @classmethod
     def black(cls, cloud: Cloud) -> "PointColours":
@@ -45,12 +49,18 @@ class PointColours:
 def describe_tally(tally: Counter[int]) -> str:
     """Counts of points by their colour's source, such as "900 generated, 80 from a neighbour"."""
     words = {
+        ColourSource.MEASURED: "measured",
         ColourSource.PHOTO: "from photos",
         ColourSource.GENERATED: "generated",
         ColourSource.NEIGHBOUR: "from a neighbour",
         ColourSource.GREY: "grey (seen by no view)",
     }
     return ", ".join(f"{tally[source]:,} {word}" for source, word in words.items() if tally[source])
+
+
+def as_8_bits(colours: np.ndarray) -> np.ndarray:
+    """16-bit colour as uint8. Only 0 becomes 0, since black stands for no colour."""
+    return np.maximum(colours >> 8, colours > 0).astype(np.uint8)
 
 
 def grey_of(reflectance: np.ndarray) -> np.ndarray:
