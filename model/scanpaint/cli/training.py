@@ -28,10 +28,13 @@ def train(
     output: ModelFile,
     data: Annotated[
         list[Path] | None,
-        Argument(help="Folders with a transforms.json and photos, or colourized clouds. None: simulated streets."),
+        Argument(
+            help="Folders with a transforms.json and photos, colourized clouds, or for the materials preset "
+            "labelled clouds. None: simulated streets."
+        ),
     ] = None,
     poses: Poses = None,
-    preset: Annotated[str | None, Option(help="live, paper or aerial.  [default: live]")] = None,
+    preset: Annotated[str | None, Option(help="live, paper, aerial or materials.  [default: live]")] = None,
     start: Annotated[str | None, Option("--from", help="Fine-tune this shipped model or model file.")] = None,
     minutes: Minutes = 60,
     width: Annotated[int, Option(help="Channels in the first layer of the paper preset.")] = 64,
@@ -49,10 +52,11 @@ def train(
     of_cloud: Given,
     of_poses: Given,
 ) -> None:
-    """Train a generator, or fine-tune one on your own scans. Run it again to resume after a stop."""
+    """Train a generator or a material network, or fine-tune one on your own scans. Run it again to resume."""
     from scanpaint.datasets.index import DatasetSpec
     from scanpaint.errors import parsing
     from scanpaint.training import run
+    from scanpaint.training.materials.run import train_materials
 
     with parsing("train"):
         options = run.TrainingOptions(
@@ -72,7 +76,7 @@ def train(
             device=device,
         )
     with progress_bar() as progress:
-        run.train(output, options, notify, progress)
+        (train_materials if preset == run.MATERIALS_PRESET else run.train)(output, options, notify, progress)
     notify(f"Wrote {output}")
 
 

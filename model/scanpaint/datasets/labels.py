@@ -1,10 +1,14 @@
-"""The materials of a real cloud's points, from SemanticKITTI labels or ASPRS classes."""
+"""The materials of a real cloud's points, from its labels or its ASPRS classes."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.materials import Material
+from scanpaint.cloud.scene import Scene
 from scanpaint.errors import parsing
+from scanpaint.generator.materials import ASPRS_MATERIALS
 from scanpaint.io.clouds.formats import open_scan
 
 UNLABELLED = 255
@@ -56,3 +60,110 @@ def read_dimension(cloud: Cloud, name: str) -> np.ndarray | None:
             return None
         parts += [chunk.fields[name] for chunk in scan.chunks()]
     return np.concatenate(parts)[cloud.order] if parts else None
+
+
+class MaterialSets(NamedTuple):
+    """What a cloud's labels say of its points. Most labels are coarse, and leave several materials open."""
+
+    bits: np.ndarray
+    """uint32: the `material_set` that each point may be. 0 if it is unlabelled."""
+    origins: list[str]
+    """The fields that were used, in order of authority."""
+
+
+def material_set(*materials: Material) -> np.uint32:
+    return np.uint32(sum(1 << material for material in set(materials)))
+
+
+_PAVING = material_set(Material.ROAD, Material.PAVEMENT, Material.MARKING)
+_GRASS = material_set(Material.GRASS)
+GROUND = _PAVING | _GRASS | material_set(Material.SOIL)
+_LEAVES = material_set(Material.FOLIAGE, Material.EVERGREEN)
+_BUILDING = material_set(Material.WALL, Material.GLASS, Material.ROOF)
+_GROUND_CODE = 100
+"""Beside the materials' own codes: ground of unknown kind."""
+_FINER = {
+    Material.ROAD: (Material.MARKING,),
+    Material.GRASS: (Material.SOIL,),
+    Material.WALL: (Material.GLASS, Material.ROOF),
+    Material.FOLIAGE: (Material.EVERGREEN, Material.WOOD),
+    Material.VEHICLE: (Material.TYRE,),
+    Material.FURNITURE: (Material.SIGN,),
+}
+"""A label also stands for these, if its file never uses them."""
+_SEMANTIC_KITTI_SETS = {
+    44: material_set(Material.ROAD, Material.PAVEMENT, Material.MARKING),  # parking
+    49: GROUND,
+    51: material_set(Material.WALL, Material.FURNITURE),  # fence
+    52: _BUILDING | material_set(Material.FURNITURE),  # other structure
+}
+_ASPRS_UNCLASSIFIED, _ASPRS_GROUND = 1, 2
+_SWARD = 0.25
+"""Metres. Labels draw no firm line between grass and foliage, so each leaves the other open beyond this height."""
+_TREETOPS = 4.0
+"""Metres. Seen from the air, what stands higher and is no building is a tree, or at times a pole."""
+
+
+def material_sets(scene: Scene) -> MaterialSets:
+    """A scene's labels: its `material` dimension or its `user_data`, and its ASPRS classes where those are silent."""
+    bits, origins = _coded_sets(scene)
+    if (classed := _classed_sets(scene)).any():
+        bits, origins = np.where(bits == 0, classed, bits), [*origins, "ASPRS classes"]
+    bits[(bits & _GRASS != 0) & (bits & _PAVING == 0) & (scene.height > _SWARD)] |= _LEAVES
+    if scene.density.is_airborne:
+        bits[(bits == _BUILDING) & (scene.horizontality > 0.7)] = material_set(Material.ROOF)
+    if scene.rgb is not None and (bits == GROUND).any():
+        _narrow_ground(bits, scene.rgb)
+        origins.append("the ground's colour")
+    return MaterialSets(bits, origins)
+
+
+def _coded_sets(scene: Scene) -> MaterialSets:
+    table = np.zeros(256, np.uint32)
+    if (codes := read_dimension(scene, "material")) is not None and _are_material_codes(codes):
+        origin = "the dimension material"
+    elif (codes := semantic_kitti_labels(scene)) is not None:
+        present = set(point_materials(scene).tolist())
+        for material, members in SEMANTIC_KITTI.items():
+            table[list(members)] = _with_finer(material, present)
+        table[list(_SEMANTIC_KITTI_SETS)] = list(_SEMANTIC_KITTI_SETS.values())
+        return MaterialSets(table[codes], ["SemanticKITTI labels"])
+    # Scanners number their heads and channels in user_data, from 0 or 1.
+    elif (codes := read_dimension(scene, "user_data")) is not None and _are_material_codes(codes) and codes.max() > 4:
+        origin = "material codes in user_data"
+    else:
+        return MaterialSets(np.zeros(len(scene), np.uint32), [])
+    present = set(np.unique(codes).tolist())
+    table[1 : len(Material)] = [_with_finer(material, present) for material in list(Material)[1:]]
+    table[_GROUND_CODE] = GROUND
+    bits = table[codes.astype(np.uint8)]
+    if Material.GRASS not in present:
+        bits[(codes == Material.FOLIAGE) & (scene.height < _SWARD)] |= _GRASS
+    return MaterialSets(bits, [origin])
+
+
+def _are_material_codes(codes: np.ndarray) -> bool:
+    return bool(codes.any() and np.isin(codes, [*Material, _GROUND_CODE]).all())
+
+
+def _with_finer(material: Material, present: set[int]) -> np.uint32:
+    return material_set(material, *(finer for finer in _FINER.get(material, ()) if finer not in present))
+
+
+def _classed_sets(scene: Scene) -> np.ndarray:
+    table = np.zeros(256, np.uint32)
+    table[list(ASPRS_MATERIALS)] = [material_set(*materials) for materials in ASPRS_MATERIALS.values()]
+    table[_ASPRS_GROUND] = GROUND
+    bits = table[scene.classification]
+    if scene.density.is_airborne and 6 in scene.classes and 5 not in scene.classes:
+        is_tall = (scene.classification == _ASPRS_UNCLASSIFIED) & (scene.height > _TREETOPS)
+        bits[is_tall] = _LEAVES | material_set(Material.WOOD, Material.FURNITURE)
+    return bits
+
+
+def _narrow_ground(bits: np.ndarray, rgb: np.ndarray) -> None:
+    """Ground that is clearly green is grass, and ground that is clearly grey is not."""
+    ground = np.flatnonzero(bits == GROUND)
+    red, green, blue = rgb[ground].T.astype(np.float32)
+    bits[ground[(green > 1.08 * red) & (green > 1.15 * blue)]] = _GRASS
+    bits[ground[(np.ptp(rgb[ground], axis=1) < 0.08 * green) & (green > 90) & (green <= red + 2)]] = _PAVING

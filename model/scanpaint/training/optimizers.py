@@ -30,10 +30,15 @@ class Muon(torch.optim.Optimizer):
             if not state:
                 state["momentum"] = torch.zeros_like(kernel)
             ahead = kernel.grad.lerp(state["momentum"].lerp_(kernel.grad, 1 - _MOMENTUM), _MOMENTUM)
-            rows = ahead.permute(0, 2, 3, 1)
+            rows = _outputs_first(ahead)
             change = _orthogonalised(rows.flatten(1).to(self.precision))
             size = 0.2 * max(change.shape) ** 0.5 * rate
-            kernel.mul_(1 - _WEIGHT_DECAY * rate).addcmul_(change.view(rows.shape).permute(0, 3, 1, 2), size, value=-1)
+            _outputs_first(kernel).mul_(1 - _WEIGHT_DECAY * rate).addcmul_(change.view(rows.shape), size, value=-1)
+
+
+def _outputs_first(kernel: Tensor) -> Tensor:
+    """A view of a 2D convolution's kernel, a sparse one's, or a matrix, that flattens to (outputs, rest) for free."""
+    return kernel.permute(2, 0, 1) if kernel.ndim == 3 else kernel.movedim(1, -1)
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field
 from scanpaint.datasets.index import DatasetIndex, DatasetSpec, PhotoFrame, index_dataset
 from scanpaint.errors import FormatError, ScanpaintError
 from scanpaint.generator.inputs.channels import STRIDE
-from scanpaint.generator.model_file import INPUTS, ModelCard, read_model, shipped_models
+from scanpaint.generator.model_file import INPUTS, AnyCard, ModelCard, read_model, shipped_models
 from scanpaint.generator.networks.network import Network
 from scanpaint.months import LATE_SUMMER
 from scanpaint.progress import Progress, silent
@@ -58,13 +58,15 @@ PRESETS = {
         "unet", "ortho", lambda *_: OrthoObjective(), (8, (96, 96)), (48, (128, 128)), {"widths": (32, 40, 64)}
     ),
 }
+MATERIALS_PRESET = "materials"
+"""Trains a model's material network, and leaves its generator alone."""
 TUNING_LR_SCALE = 0.5
 _GPU_BYTES_PER_EXAMPLE = 600 << 20  # with room to spare
 
 
 def _known_preset(name: str) -> str:
-    if name not in PRESETS:
-        raise FormatError(f"give one of {', '.join(PRESETS)}")
+    if name not in (known := (*PRESETS, MATERIALS_PRESET)):
+        raise FormatError(f"give one of {', '.join(known)}")
     return name
 
 
@@ -121,7 +123,7 @@ def _prepare(
         buffer.wait(progress)
     batches = buffer.batch if workers else collated(BatchSampler(spec, progress).examples)
     setup = TrainingSetup(network, objective, batches, TUNING_LR_SCALE if options.start else 1)
-    return setup, _credited(card, target.stem, options)
+    return setup, credited(card, target.stem, options)
 
 
 def _new_model(options: TrainingOptions, dataset: DatasetIndex) -> tuple[Network, ModelCard]:
@@ -144,7 +146,7 @@ def _campaign_months(frames: list[PhotoFrame]) -> tuple[float, ...]:
     return tuple(sorted(months)) or (LATE_SUMMER,)
 
 
-def _credited(card: ModelCard, name: str, options: TrainingOptions) -> ModelCard:
+def credited(card: AnyCard, name: str, options: TrainingOptions) -> AnyCard:
     """The card of the trained model: this run's sources and licence, after those of the model that it starts from."""
     sources = card.sources + (options.credits or tuple(path.resolve().name for path in options.data.paths))
     terms = [*card.licence.split("; "), options.licence or (UNSTATED_LICENCE if options.data.paths else "")]

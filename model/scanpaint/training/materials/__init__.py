@@ -1,0 +1,1 @@
+"""Training the material network, on labelled clouds and simulated scans."""
