@@ -187,7 +187,7 @@ def _features(sums: np.ndarray, side: float) -> np.ndarray:
             out[4 + n] = 12 * spread[n]
         least, middle, most = eigenvalues(spread[0], spread[1], spread[2], spread[3], spread[4], spread[5])
         thickness = math.sqrt(least) * side
-        out[10], out[11], out[12] = math.sqrt(24 * least), math.sqrt(12 * middle), math.sqrt(12 * most)
+        out[10], out[11], out[12] = math.sqrt(24 * least), math.sqrt(12 * middle), math.sqrt(12 * max(most, 0.0))
         out[13] = 3 * thickness / (thickness + 0.015)  # centimetres tell grass from paving
         out[14] = 2 * math.sqrt(share)
         height, level = own[_HEIGHT] * share, own[_REFLECTANCE] * share

@@ -26,8 +26,8 @@ _MISFITS = 3
 _SIMULATED_SHARE = 0.55
 _PASTE_CHANCE = 0.3
 _TWIN_CHANCE = 0.35
-_CROPS_PER_SCAN = 14
-"""Simulating a scan costs as much as cutting dozens of crops."""
+_CROPS_PER_SCAN = 6
+"""Simulating a scan costs as much as cutting ten crops."""
 _KEPT_SCANS = 60
 _KEPT_BATCHES = 300
 
