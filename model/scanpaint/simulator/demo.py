@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from scanpaint.camera import Camera, Lens
 from scanpaint.cloud.materials import Material
-from scanpaint.simulator import furniture, plants, scanners, streets
+from scanpaint.simulator import buildings, furniture, plants, scanners, streets
 from scanpaint.simulator.builder import StreetBuilder
-from scanpaint.simulator.primitives import RoadLayout
+from scanpaint.simulator.primitives import Facade, RoadLayout
 from scanpaint.simulator.rendering import gamma_encode
 from scanpaint.simulator.tracing import Street
 
@@ -57,10 +57,41 @@ class DemoStreet:
     street: Street
 
 
+def _plant(builder: StreetBuilder, along: float, across: float) -> None:
+    place = builder.at(along, across)
+    kind = builder.rng.random()
+    if kind < 0.45:
+        plants.bush(place, builder.uniform(0.7, 2.2))
+    elif kind < 0.55:
+        plants.conifer(place, builder.uniform(4, 13))
+    else:
+        plants.tree(place, builder.uniform(1.8, 5), builder.uniform(1.0, 3))
+
+
+def _add_houses(builder: StreetBuilder, side: int) -> None:
+    """Place houses and gardens along the left (1) or right (-1) of the road."""
+    edge = LAYOUT.half_width + LAYOUT.verge + LAYOUT.walk
+    start = streets.START
+    while start < streets.END:
+        length = builder.uniform(4, 9)
+        along = start + length
+        garden = builder.uniform(2.5, 7)
+        start += 2 * length + builder.uniform(2, 6)
+        if streets.clear_of_junction(builder, along, length + 2):
+            builder.rng.random()  # the seed's street depends on this draw
+            depth = builder.uniform(4, 6)
+            facade = builder.choice((Facade.HOUSE,) * 5 + (Facade.GARAGE,))
+            storeys = 1 if facade == Facade.GARAGE else builder.choice((1, 2, 2, 2, 3))
+            place = builder.at(along, side * (edge + garden + depth), math.pi * (side < 0))
+            buildings.building(place, length, depth, storeys, facade)
+            buildings.boundary(builder.at(along, side * (edge + 0.6)), length * builder.uniform(0.6, 1))
+            _plant(builder, start - 1, side * (edge + builder.uniform(2, garden + 2)))
+
+
 def _build(rng: np.random.Generator) -> Street:
     builder = StreetBuilder(LAYOUT, rng)
     for side in (-1, 1):
-        streets.add_plots(builder, streets.SUBURB._replace(built_share=1.0), side)
+        _add_houses(builder, side)
     for along, side in ((21.0, -1), (24, 1), (39, -1), (45, 1), (68, -1), (72, 1), (88, -1)):
         plants.tree(builder.at(along, side * 5.9), builder.uniform(2.6, 3.4), 2.8)
     for along, side in ((14.5, -1), (14.5, 1), (20.3, 1), (26.1, 1), (43.5, -1), (49.3, -1), (49.3, 1)):

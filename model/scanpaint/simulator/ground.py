@@ -4,7 +4,7 @@ import math
 
 from scanpaint.cloud.materials import Material
 from scanpaint.runtime.kernels import kernel
-from scanpaint.simulator.primitives import GROUND, MISS, Hit, RoadLayout, SurfaceMaterial
+from scanpaint.simulator.primitives import GROUND, MISS, Hit, RoadLayout, SurfaceMaterial, Texture
 from scanpaint.simulator.vectors import Vector, advance, cell_noise, scaled, smooth_noise
 
 MAX_DISTANCE = 250.0  # metres; a ray that hits nothing nearer shows sky
@@ -66,13 +66,14 @@ def _road_surface(layout: RoadLayout, x: float, across: float, past_kerb: float)
     wear = smooth_noise(0.15 * x, 0.6 * across, 0.0)
     if _is_painted(layout, x, across):
         reflectance = layout.paint_reflectance * (1 + 0.12 * wear)
-        return SurfaceMaterial(Material.MARKING.value, (0.78, 0.78, 0.75), reflectance, 0.0)
+        paint = layout.centre_paint if abs(across) < 0.3 and abs(x - layout.zebra) > 3 else (0.78, 0.78, 0.75)
+        return SurfaceMaterial(Material.MARKING.value, paint, reflectance, 0.0)
     tone = (1 + 0.1 * wear) * (1 - 0.06 * math.cos(3.6 * across))  # wheel tracks
     if cell_noise(x / 5.0, across / 1.7, layout.asphalt * 999) < 0.04:
         tone *= 0.8  # a repair
     if past_kerb > -0.25:
         tone *= 0.82  # the gutter
-    albedo = scaled((1.0, 1.0, 1.04), layout.asphalt * tone)
+    albedo = scaled(layout.road.albedo, layout.asphalt * tone)
     return SurfaceMaterial(Material.ROAD.value, albedo, layout.asphalt_reflectance * tone, 0.0)
 
 
@@ -83,14 +84,16 @@ def ground_surface(layout: RoadLayout, point: Vector) -> SurfaceMaterial:
     past_kerb = _past_kerb(layout, point)
     if past_kerb <= 0 and z < 0.004:
         return _road_surface(layout, x, across, past_kerb)
-    stone = layout.asphalt_reflectance * 1.3
+    stone = layout.asphalt_reflectance * layout.paving.reflectance
     if past_kerb < 0.16 and layout.kerb > 0:
         return SurfaceMaterial(Material.PAVEMENT.value, (0.38, 0.375, 0.36), stone * 1.15, 0.0)
     plot = cell_noise(x / PLOT_LENGTH, math.copysign(1.0, across), layout.asphalt * 999)
     is_walk = layout.verge <= past_kerb < layout.verge + layout.walk
     if is_walk or (plot < layout.paved_share and layout.verge <= past_kerb < 25):
-        tone = 0.92 + 0.16 * cell_noise(x * 2, across * 2, 0.0) + 0.06 * smooth_noise(0.3 * x, 0.3 * y, 0.0)
-        return SurfaceMaterial(Material.PAVEMENT.value, scaled((0.29, 0.275, 0.255), tone), stone * tone, 0.0)
-    lush = smooth_noise(0.5 * x, 0.5 * y, 0.0)
-    albedo = (0.105 - 0.012 * lush, 0.15 + 0.015 * lush, 0.042)
+        slab = cell_noise(x * 2, across * 2, 0.0) if layout.paving.texture == Texture.PLAIN else 0.5
+        tone = 0.92 + 0.16 * slab + 0.06 * smooth_noise(0.3 * x, 0.3 * y, 0.0)
+        return SurfaceMaterial(Material.PAVEMENT.value, scaled(layout.paving.albedo, tone), stone * tone, 0.0)
+    lush = smooth_noise(0.5 * x, 0.5 * y, 0.0) if layout.lawn.texture == Texture.PLAIN else 0.0
+    red, green, blue = layout.lawn.albedo
+    albedo = (red - 0.012 * lush, green + 0.015 * lush, blue)
     return SurfaceMaterial(Material.GRASS.value, albedo, layout.grass_reflectance * (1 + 0.15 * lush), 0.0)

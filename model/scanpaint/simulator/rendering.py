@@ -63,7 +63,7 @@ def _trace_pixels(
             if hit.primitive == MISS:
                 continue
             point = advance(eye, ray, hit.distance)
-            surface = surface_at(street.primitives, street.layout, hit, point)
+            surface, _ = surface_at(street.primitives, street.layout, hit, point)
             material[row, column] = surface.material
             albedo[row, column, 0], albedo[row, column, 1], albedo[row, column, 2] = surface.albedo
             diffuse[row, column] = saturate(0.8 * dot(hit.normal, SUN) + 0.2)

@@ -8,13 +8,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from scanpaint.cloud.materials import Material
 from scanpaint.runtime.kernels import kernel
-from scanpaint.simulator.primitives import MISS
+from scanpaint.simulator.primitives import MISS, ShapeType
 from scanpaint.simulator.surfaces import surface_at
 from scanpaint.simulator.tracing import MAX_DEPTH, Street, trace
 from scanpaint.simulator.vectors import Floats, advance, cell_noise, dot
 
 TWIGS = 0.03  # a bare crown stops as many pulses as this fraction of its leaves would
 GLASS_RETURNS = 0.3  # the fraction of pulses on glass that come back
+WATER_RETURNS = 0.04  # the same on water, which otherwise answers only from straight above
+MAX_SHIFT = 0.3  # metres that relief may move a grazing hit along its ray; the rest is added to its height
+_SCATTERING = (Material.GRASS, Material.FOLIAGE, Material.EVERGREEN, Material.SIGN)  # as bright from any angle
 
 
 class Pulses(NamedTuple):
@@ -43,6 +46,7 @@ class Receiver(NamedTuple):
     on_plants: float = 1.0  # gains by surface, which depend on the laser's wavelength
     on_walls: float = 1.0
     on_paving: float = 1.0
+    incidence: float = 0.0  # power of the cosine of incidence that the calibration leaves in
 
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Receiver":
@@ -57,6 +61,7 @@ class Receiver(NamedTuple):
             on_plants=rng.uniform(0.8, 1.5),
             on_walls=rng.uniform(0.55, 1.1),
             on_paving=rng.uniform(0.9, 1.7),
+            incidence=rng.choice([0, rng.uniform(0, 0.4)]),
         )
 
 
@@ -115,34 +120,44 @@ def random_pulses(rng: np.random.Generator, street: Street, across: float, secto
 
 
 @kernel
-def _trace_pulses(
+def trace_pulses(
     street: Street, origins: Floats, rays: Floats, leaves: float
-) -> tuple[Floats, Floats, Floats, NDArray[np.uint8], Floats]:
-    """Each pulse's distance, reflectance, cosine of incidence, material (SKY if lost) and albedo."""
+) -> tuple[Floats, Floats, Floats, NDArray[np.uint8], Floats, Floats]:
+    """Each pulse's distance, reflectance, cosine of incidence, material (SKY if lost), albedo and relief."""
     count = len(rays)
     stack = np.empty(MAX_DEPTH, np.int64)
     distance, reflectance, facing = np.zeros(count), np.zeros(count), np.zeros(count)
     material = np.zeros(count, np.uint8)
     albedo = np.zeros((count, 3))
+    relief = np.zeros(count)
     for n in range(count):
         origin = (origins[n, 0], origins[n, 1], origins[n, 2])
         ray = (rays[n, 0], rays[n, 1], rays[n, 2])
         hit = trace(street, origin, ray, leaves, stack)
         if hit.primitive == MISS:
             continue
-        surface = surface_at(street.primitives, street.layout, hit, advance(origin, ray, hit.distance))
+        surface, grain = surface_at(street.primitives, street.layout, hit, advance(origin, ray, hit.distance))
         noise = cell_noise(float(n), 1.0, 2.0)
         if surface.material == Material.GLASS and noise > GLASS_RETURNS:
             continue
         facing[n] = abs(dot(hit.normal, ray))
+        if surface.material == Material.WATER and noise > WATER_RETURNS + 0.5 * facing[n] ** 60:
+            continue
         distance[n] = hit.distance + surface.recess / max(facing[n], 0.4)
         reflectance[n], material[n] = surface.reflectance, surface.material
         albedo[n, 0], albedo[n, 1], albedo[n, 2] = surface.albedo
-        if surface.material == Material.GRASS:
+        relief[n] = grain.relief
+        if hit.primitive >= 0 and street.primitives[hit.primitive].shape == ShapeType.VEHICLE:
+            material[n] = Material.TYRE if surface.material == Material.TYRE else Material.VEHICLE
+        elif surface.material == Material.GRASS and grain.relief > 0:
+            # A pulse stops at the tips if it grazes the sward, and reaches deeper the steeper it is.
+            relief[n] *= 1 - noise * (0.3 + 0.7 * facing[n])
+            reflectance[n] *= 0.8 + 0.4 * cell_noise(float(n), 3.0, 4.0)
+        elif surface.material == Material.GRASS:
             distance[n] -= 0.08 * noise * noise / max(facing[n], 0.08)  # blades stand up
         elif surface.material == Material.FOLIAGE or surface.material == Material.EVERGREEN:
             reflectance[n] *= 0.45 + noise  # a leaf fills only part of the beam
-    return distance, reflectance, facing, material, albedo
+    return distance, reflectance, facing, material, albedo, relief
 
 
 def scan(
@@ -150,7 +165,8 @@ def scan(
 ) -> SimulatedScan:
     """The returns of the pulses. `leaves` is the fraction of deciduous leaves on the trees."""
     leaves = max(float(leaves), TWIGS)
-    distance, reflectance, facing, material, albedo = _trace_pulses(street, pulses.origins, pulses.directions, leaves)
+    traced = trace_pulses(street, pulses.origins, pulses.directions, leaves)
+    distance, reflectance, facing, material, albedo, relief = traced
     count = len(distance)
     faint = (facing < 0.1) & (rng.random(count) > 1.6 - distance / receiver.reach)
     dark = (reflectance < receiver.blind_below) & (rng.random(count) < 0.5)
@@ -159,9 +175,14 @@ def scan(
     strength[(material == Material.FOLIAGE) | (material == Material.EVERGREEN)] *= receiver.on_plants
     strength[material == Material.WALL] *= receiver.on_walls
     strength[np.isin(material, (Material.ROAD, Material.PAVEMENT, Material.MARKING))] *= receiver.on_paving
+    strength[~np.isin(material, _SCATTERING)] *= (
+        facing[~np.isin(material, _SCATTERING)].clip(0.05) ** receiver.incidence
+    )
     strength = (strength * np.exp(-distance / receiver.fade)).clip(0) ** receiver.gamma
     distance += rng.normal(0, receiver.range_noise, count)
-    xyz = pulses.origins + distance[:, None] * pulses.directions
+    nearer = (relief / facing.clip(0.01)).clip(-MAX_SHIFT, MAX_SHIFT)
+    xyz = pulses.origins + (distance - nearer)[:, None] * pulses.directions
+    xyz[:, 2] += relief - nearer * facing
     intensity = np.round(strength * receiver.levels)
     # A cached kernel gives arrays a copy of the float64 type, which laspy mistakes for a record type.
     return SimulatedScan(xyz[kept].astype(np.float64), intensity[kept], material[kept], albedo[kept])

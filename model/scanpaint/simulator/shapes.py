@@ -5,11 +5,13 @@ import math
 from scanpaint.cloud.materials import Material
 from scanpaint.runtime.kernels import kernel
 from scanpaint.simulator.primitives import Primitive, RayHit, ShapeType
-from scanpaint.simulator.vectors import Vector, advance, cell_noise, dot, normalize, scaled, smooth_noise
+from scanpaint.simulator.vectors import Vector, advance, cell_noise, dot, normalize, scaled, smooth_noise, value_noise
 from scanpaint.simulator.vehicles import hit_vehicle
 
 Span = tuple[float, float, Vector]  # a ray's interval inside a solid: near, far and the normal at entry
 LEAF_SIZE = 0.11  # metres: the side of a voxel that may hold a leaf, and the step of ray marching
+MESH_CELL = 0.01  # metres: about a beam's width
+PATCH_STEPS = 6  # samples along a ray in search of a patch's side
 
 
 @kernel
@@ -83,10 +85,55 @@ def _hit_leaves(plant: Primitive, origin: Vector, direction: Vector, near: float
 
 
 @kernel
+def _hit_arch(arch: Primitive, origin: Vector, direction: Vector, span: Span) -> RayHit:
+    """The box's face, or else the vault: half an ellipse that stands on the box's floor."""
+    near, far, normal = span
+    width, height = arch.half_x - arch.detail, 2 * arch.half_z - arch.detail
+    start = (origin[0] / width, 0.0, (origin[2] + arch.half_z) / height)
+    heading = (direction[0] / width, 0.0, direction[2] / height)
+    entry = advance(start, heading, near)
+    if dot(entry, entry) >= 1:
+        return near, normal
+    a, b = dot(heading, heading) + 1e-12, dot(start, heading)
+    leave = (-b + math.sqrt(b * b - a * (dot(start, start) - 1))) / a
+    x, _, z = advance(start, heading, leave)
+    return (leave if leave < far else -1.0), normalize((-x / width, 0.0, -z / height))
+
+
+@kernel
+def _is_on_patch(patch: Primitive, point: Vector) -> bool:
+    a, b, _ = _unit_sphere_space(patch, point)
+    radius = math.sqrt(a * a + b * b) + 1e-9
+    if radius > 1 or radius < 1 - patch.detail:
+        return radius < 1
+    wander = value_noise(1.4 * a / radius + patch.x, 1.4 * b / radius + patch.y, 0.0)
+    return bool(radius < 1 - patch.detail * (0.5 + 0.5 * wander))
+
+
+@kernel
+def _hit_patch(patch: Primitive, origin: Vector, direction: Vector, span: Span) -> RayHit:
+    near, far, normal = span
+    if _is_on_patch(patch, advance(origin, direction, near)):
+        return near, normal
+    for step in range(PATCH_STEPS):
+        inside = near + (far - near) * (step + 1) / PATCH_STEPS
+        if _is_on_patch(patch, advance(origin, direction, inside)):
+            for _ in range(8):  # bisection
+                middle = (near + inside) / 2
+                near, inside = (
+                    (near, middle) if _is_on_patch(patch, advance(origin, direction, middle)) else (middle, inside)
+                )
+            x, y, _ = _unit_sphere_space(patch, _unit_sphere_space(patch, advance(origin, direction, inside)))
+            return inside, normalize((x, y, 0.0))
+    return -1.0, direction
+
+
+@kernel
 def _hit_local(primitive: Primitive, origin: Vector, direction: Vector, far: float, leaves: float) -> RayHit:
     if primitive.shape == ShapeType.CYLINDER:
         return _hit_cylinder(primitive, origin, direction)
     density = 0.9 if primitive.material == Material.EVERGREEN else 0.8 * leaves
+    density *= primitive.detail
     if primitive.shape == ShapeType.ELLIPSOID or primitive.shape == ShapeType.FOLIAGE:
         enter, leave = _ellipsoid_span(primitive, origin, direction)
         if primitive.shape == ShapeType.ELLIPSOID:
@@ -101,6 +148,10 @@ def _hit_local(primitive: Primitive, origin: Vector, direction: Vector, far: flo
         if primitive.shape == ShapeType.GABLE:
             pitch = normalize((0.0, sign * 2 * primitive.half_z, primitive.half_y))
             span = _clip(span, origin, direction, pitch, pitch[2] * primitive.half_z)
+    if primitive.shape == ShapeType.RAMP:
+        slope = normalize((0.0, -primitive.half_z, primitive.half_y))
+        span = _clip(span, origin, direction, slope, 0.0)
+        span = _clip(span, origin, direction, scaled(slope, -1.0), primitive.detail)
     near, far, normal = span
     if near >= far:
         return -1.0, direction
@@ -108,6 +159,14 @@ def _hit_local(primitive: Primitive, origin: Vector, direction: Vector, far: flo
         return _hit_leaves(primitive, origin, direction, near + 0.05, far, density)
     if primitive.shape == ShapeType.VEHICLE:
         return hit_vehicle(primitive, origin, direction, near, far)
+    if primitive.shape == ShapeType.ARCH:
+        return _hit_arch(primitive, origin, direction, (near, far, normal))
+    if primitive.shape == ShapeType.PATCH:
+        return _hit_patch(primitive, origin, direction, (near, far, normal))
+    if primitive.shape == ShapeType.MESH:
+        x, y, z = scaled(advance(origin, direction, near), 1 / MESH_CELL)
+        chance = cell_noise(x + 0.5, y + 0.5, z + 0.5) / primitive.detail
+        return (near + chance * (far - near) if chance < 1 else -1.0), normal
     if primitive.shape == ShapeType.FENCE:
         x, _, z = advance(origin, direction, near)
         is_upright = x % primitive.detail < 0.05 or x % 2.4 < 0.1
@@ -119,6 +178,10 @@ def _hit_local(primitive: Primitive, origin: Vector, direction: Vector, far: flo
 @kernel
 def hit_primitive(primitive: Primitive, origin: Vector, direction: Vector, far: float, leaves: float) -> RayHit:
     """The hit, with its normal in world axes. `leaves` is the fraction of deciduous leaves on the trees."""
+    if primitive.presence < 1:  # the scanner's position stands in for the time
+        moment = cell_noise(3 * origin[0], 3 * origin[1], primitive.mover)
+        if moment > primitive.presence:
+            return -1.0, direction
     start = local_point(primitive, origin)
     distance, (x, y, z) = _hit_local(primitive, start, local_direction(primitive, direction), far, leaves)
     normal = (primitive.cos * x - primitive.sin * y, primitive.sin * x + primitive.cos * y, z)

@@ -1,137 +1,204 @@
 """Random streets, from country roads to city centres."""
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from scanpaint.simulator import buildings, furniture, plants
-from scanpaint.simulator.builder import StreetBuilder
+from scanpaint.cloud.materials import Material
+from scanpaint.simulator import fences, finishes, furniture, lots, plants, structures
+from scanpaint.simulator.builder import LAYER, Placement, StreetBuilder, log_uniform
 from scanpaint.simulator.ground import SIDE_STREET_HALF_WIDTH
-from scanpaint.simulator.primitives import Facade, RoadLayout
+from scanpaint.simulator.primitives import Finish, RoadLayout, Texture
 from scanpaint.simulator.tracing import Street
 
 START, END = -12.0, 105.0  # metres along x between which the road is built up
+CLEAR = 4.0  # metres along x before which the road is kept free for a camera
 ABSENT = 999.0  # an x that no scanner reaches
 
 
 class District(NamedTuple):
-    """The statistics of one kind of street. Choices are repeated to make them likelier."""
+    """The statistics of one kind of street."""
 
-    built_share: float  # of the plots
-    front_garden: tuple[float, float]  # depth in metres
-    storeys: tuple[int, ...]
-    facades: tuple[Facade, ...]
+    uses: dict[Callable[[lots.Lot], None], float]  # with their weights
     trees: float  # per 100 m of kerb
     parked_share: float
     paved_share: float
 
 
-COUNTRY = District(0.08, (6, 15), (1, 2), (Facade.HOUSE,), 5, 0.0, 0.0)
-SUBURB = District(0.85, (2.5, 7), (1, 2, 2, 2, 3), (Facade.HOUSE,) * 5 + (Facade.GARAGE,), 3, 0.4, 0.3)
-CENTRE = District(1.0, (0, 0.4), (2, 3, 4, 5), (Facade.HOUSE, Facade.SHOP), 2, 0.6, 1.0)
-BUSINESS = District(0.7, (4, 14), (1, 2, 3, 5), (Facade.OFFICE, Facade.SHOP), 4, 0.25, 0.6)
+COUNTRY = District(
+    {lots.field: 5, lots.wood: 3, lots.houses: 1.5, lots.embankment: 2, lots.railway: 0.7, lots.waterside: 0.7},
+    4,
+    0.0,
+    0.0,
+)
+SUBURB = District(
+    {lots.houses: 10, lots.park: 1.5, lots.offices: 1, lots.embankment: 1, lots.car_park: 0.5, lots.wood: 0.5},
+    3,
+    0.4,
+    0.3,
+)
+CENTRE = District(
+    {lots.terrace: 10, lots.plaza: 2, lots.park: 1, lots.car_park: 1, lots.waterside: 0.5, lots.building_site: 0.3},
+    2,
+    0.6,
+    1.0,
+)
+BUSINESS = District(
+    {lots.offices: 5, lots.car_park: 3, lots.plaza: 2, lots.embankment: 1, lots.railway: 0.7, lots.building_site: 0.7},
+    4,
+    0.25,
+    0.6,
+)
+CAMPUS = District(
+    {lots.park: 5, lots.plaza: 3, lots.offices: 3, lots.waterside: 0.5, lots.embankment: 0.5}, 4, 0.2, 0.2
+)
+DISTRICTS = (COUNTRY, SUBURB, SUBURB, SUBURB, CENTRE, CENTRE, BUSINESS, BUSINESS, CAMPUS, CAMPUS)
 
 
 def _random_layout(rng: np.random.Generator, district: District) -> RoadLayout:
-    half_width = rng.uniform(2.8, 7)
-    asphalt = rng.uniform(0.1, 0.3)
+    half_width = log_uniform(rng, 2.6, 9)
+    asphalt = rng.uniform(0.08, 0.26)
     is_town = district != COUNTRY
-    return RoadLayout(
+    warmth = rng.normal(0.01, 0.035)
+    layout = RoadLayout(
         half_width=half_width,
-        curve=rng.normal(0, 0.002),
-        verge=rng.choice([0, 0, rng.uniform(1, 2.5)]),
-        walk=rng.uniform(1.5, 3.5) * is_town,
-        kerb=rng.uniform(0.06, 0.14) * is_town,
-        side_street=rng.choice([ABSENT, rng.uniform(14, 50)]),
-        zebra=rng.choice([ABSENT, ABSENT, rng.uniform(8, 25)]),
+        curve=rng.normal(0, 0.0015) * (rng.random() < 0.6),
+        verge=rng.uniform(0.7, 3.5) * (rng.random() < (0.15 if district == CENTRE else 0.5)),
+        walk=log_uniform(rng, 1.2, 5) * (is_town and rng.random() < 0.92),
+        kerb=rng.choice([0.02, rng.uniform(0.06, 0.17)], p=[0.15, 0.85]) * is_town,
+        side_street=rng.choice([ABSENT, rng.uniform(14, 60)]),
+        zebra=rng.choice([ABSENT, ABSENT, rng.uniform(8, 45)]),
         lanes=float(max(2, round(half_width / 1.9)) * (rng.random() < 0.8)),
         dash_period=rng.uniform(4, 12),
         edge_line=rng.choice([-1, 0.3, 2.0 if half_width > 4.8 else 0.3]),
         paved_share=district.paved_share,
-        asphalt=0.13 + 0.1 * asphalt,
+        asphalt=(0.08 + 0.4 * asphalt) * rng.uniform(0.85, 1.2),
         asphalt_reflectance=asphalt,
         paint_reflectance=asphalt + rng.uniform(0.12, 0.55),
-        grass_reflectance=rng.uniform(0.3, 0.5),
+        # Grass is bright to lasers of 905 or 1064 nm, but may be darker than paving at 1550 nm.
+        grass_reflectance=rng.uniform(0.3, 0.55) if rng.random() < 0.78 else rng.uniform(0.12, 0.3),
+        road=Finish(Material.ROAD, (1 + warmth, 1.0, 1 - warmth), 1.0, Texture.ASPHALT, 0.004, rng.random()),
+        centre_paint=(0.75, 0.52, 0.08) if rng.random() < 0.12 else (0.78, 0.78, 0.75),
+    )
+    if rng.random() < 0.06:
+        layout = layout._replace(road=layout.road._replace(texture=Texture.COBBLES, roughness=0.012), lanes=0.0)
+    builder = StreetBuilder(layout, rng)
+    paving = finishes.paving(builder)
+    return layout._replace(
+        paving=paving._replace(reflectance=paving.reflectance / asphalt),
+        lawn=finishes.grass(builder, 0.15 if is_town else 0.6),
     )
 
 
-def _clear_of_junction(builder: StreetBuilder, along: float, margin: float) -> bool:
+def clear_of_junction(builder: StreetBuilder, along: float, margin: float) -> bool:
     return abs(along - builder.layout.side_street) > SIDE_STREET_HALF_WIDTH + margin
 
 
-def _plant(builder: StreetBuilder, along: float, across: float) -> None:
-    place = builder.at(along, across)
-    kind = builder.rng.random()
-    if kind < 0.45:
-        plants.bush(place, builder.uniform(0.7, 2.2))
-    elif kind < 0.55:
-        plants.conifer(place, builder.uniform(4, 13))
-    else:
-        plants.tree(place, builder.uniform(1.8, 5), builder.uniform(1.0, 3))
+def _beside(builder: StreetBuilder, along: float, side: int, past_kerb: float) -> Placement:
+    """A place on the left (1) or right (-1) of the road, with local +y leading away from it."""
+    layout = builder.layout
+    return builder.at(along, side * (layout.half_width + past_kerb), math.pi * (side < 0)).moved(0, 0, z=layout.kerb)
 
 
-def add_plots(builder: StreetBuilder, district: District, side: int) -> None:
-    """Place buildings, gardens and open land along the left (1) or right (-1) of the road."""
-    edge = builder.layout.half_width + builder.layout.verge + builder.layout.walk
-    start = START
-    while start < END:
-        length = builder.uniform(4, 9)
-        along = start + length
-        garden = builder.uniform(*district.front_garden)
-        start += 2 * length + (builder.uniform(2, 6) if garden > 1 else 0)
-        if not _clear_of_junction(builder, along, length + 2):
-            continue
-        if builder.chance(district.built_share):
-            depth = builder.uniform(4, 6)
-            facade = builder.choice(district.facades)
-            storeys = 1 if facade == Facade.GARAGE else builder.choice(district.storeys)
-            place = builder.at(along, side * (edge + garden + depth), math.pi * (side < 0))
-            buildings.building(place, length, depth, storeys, facade)
-            if garden > 2:
-                buildings.boundary(builder.at(along, side * (edge + 0.6)), length * builder.uniform(0.6, 1))
-                _plant(builder, start - 1, side * (edge + builder.uniform(2, garden + 2)))
-            continue
-        if builder.chance(0.25):
-            plants.bank(builder.at(along, side * (edge + 8)), 2.5 * length, 8)
-        for _ in range(builder.rng.poisson(builder.choice((1, 5)))):
-            _plant(builder, along + builder.uniform(-length, length), side * (edge + builder.uniform(2, 14)))
+def _add_lots(builder: StreetBuilder, district: District, side: int, span: tuple[float, float], row: int) -> None:
+    layout = builder.layout
+    weights = np.array(list(district.uses.values()))
+    gap = SIDE_STREET_HALF_WIDTH + layout.verge + layout.walk
+    longest = 15 if layout.curve else 35  # half a frontage, which is straight
+    for start, end in ((span[0], min(layout.side_street - gap, span[1])), (layout.side_street + gap, span[1])):
+        while end - start > 8:
+            half = min(builder.uniform(9, longest), (end - start) / 2)
+            use = list(district.uses)[builder.rng.choice(len(weights), p=weights / weights.sum())]
+            front = _beside(builder, start + half, side, layout.verge + layout.walk + row * (lots.DEPTH + 6))
+            use(lots.Lot(front, half))
+            if row:
+                front.moved(0, -3).cover(half + 1, 3, finishes.asphalt(builder), 4 * LAYER)
+            start += 2 * half
 
 
 def _add_furniture(builder: StreetBuilder, district: District, side: int) -> None:
     layout = builder.layout
-    facing = math.pi * (side < 0)
-    kerb = layout.half_width
-    edge = kerb + layout.verge + layout.walk
 
-    def positions(count: float, margin: float = 1.0) -> list[float]:
-        candidates = builder.rng.uniform(4, 75, builder.rng.poisson(count))
-        return [along for along in candidates if _clear_of_junction(builder, along, margin)]
+    def places(count: float, near: float, far: float) -> list[Placement]:
+        candidates = builder.rng.uniform(CLEAR, 80, builder.rng.poisson(count))
+        return [
+            _beside(builder, x, side, builder.uniform(near, far))
+            for x in candidates
+            if clear_of_junction(builder, x, 1)
+        ]
 
-    for along in positions(district.trees * builder.uniform(0, 1.5)):
-        place = builder.at(along, side * (kerb + builder.uniform(0.6, 1.6)))
-        plants.tree(place, builder.uniform(2, 4.5), builder.uniform(2.2, 3.8))
-    for add in (furniture.lamp, furniture.sign):
-        for along in positions(1.5):
-            add(builder.at(along, side * (kerb + 0.5), facing * (add is furniture.lamp)))
+    for place in places(district.trees * builder.uniform(0, 1.6), 0.6, 1.6):
+        plants.any_tree(place, 2.2)
+        if not layout.verge and layout.walk:
+            place.cover(0.6, 0.55, builder.choice((finishes.soil, finishes.grass))(builder), 2 * LAYER)
+    for add in (furniture.lamp, furniture.sign, furniture.post):
+        for place in places(1.2, 0.4, 0.7):
+            add(place)
+    if builder.chance(0.22):
+        height, wires, span = builder.uniform(6.5, 10), int(builder.log_uniform(2, 12)), builder.uniform(20, 35)
+        for along in np.arange(builder.uniform(START, 10), 80, span):
+            furniture.cables(_beside(builder, along, side, 0.5), (side * span, 0), height, wires)
+    if builder.chance(0.35 if district == COUNTRY else 0.12):
+        is_railing = district != COUNTRY and builder.chance(0.7)
+        for along in np.arange(builder.uniform(0, 30), builder.uniform(40, 80), 4.0):
+            place = _beside(builder, along, side, 0.4)
+            fences.railing(place, 2, 1.0) if is_railing else furniture.guard_rail(place)
     if district == COUNTRY:
-        for along in np.arange(0, builder.choice((0, 0, 70)), 4.0):
-            furniture.guard_rail(builder.at(along, side * (kerb + 0.7)))
         return
-    for add in (furniture.person, furniture.bicycle, furniture.bin_or_cabinet, furniture.bollards):
-        for along in positions(2 if add is furniture.person else 0.8):
-            across = kerb + layout.verge + builder.uniform(0.3, layout.walk - 0.3)
-            add(builder.at(along, side * across, builder.rng.normal(0, 0.1)))
-    for along in positions(1.5 * (district == SUBURB), 6):
-        place = builder.at(along / 2, side * (edge + 0.3))
-        plants.clipped_hedge(place, builder.uniform(2, 6), builder.uniform(0.9, 3))
-    for along in positions(1.5 * (district in (CENTRE, BUSINESS)), 6):
-        buildings.stall(builder.at(along / 2, side * (edge - 0.6), facing), builder.uniform(1, 4))
+    for add in (furniture.person, furniture.bicycle, furniture.bin_or_cabinet, furniture.bollards, furniture.bench):
+        for place in places(2 if add is furniture.person else 0.7, layout.verge + 0.3, layout.verge + layout.walk):
+            add(place.moved(0, 0, builder.rng.normal(0, 0.1)))
+    for place in places(0.25, 1.5, 1.5):
+        structures.shelter(place, 2, 0.7, 2.4)
     parked = district.parked_share * builder.uniform(0, 1.8)
-    for along in np.arange(builder.uniform(4, 9), 65, 5.8):
-        if builder.chance(parked) and _clear_of_junction(builder, along, 3):
+    for along in np.arange(builder.uniform(CLEAR, 9), 80, 5.8):
+        if builder.chance(parked) and clear_of_junction(builder, along, 3):
             turn = math.pi * (side > 0) + builder.rng.normal(0, 0.03)
-            furniture.car(builder.at(along, side * (kerb - 0.95), turn))
+            furniture.vehicle(builder.at(along, side * (layout.half_width - 0.95), turn))
+
+
+def _add_to_road(builder: StreetBuilder) -> None:
+    """Place traffic, islands, and whatever crosses overhead."""
+    layout = builder.layout
+    edge = layout.half_width + layout.verge + layout.walk
+    for along in 11 + 9 * builder.rng.permutation(7)[: builder.rng.poisson(1.2)]:
+        across = builder.uniform(-1, 1) * max(layout.half_width - 2.6, 0)
+        furniture.vehicle(builder.at(along, across, builder.choice((0, 0, math.pi, builder.uniform(0, 6.3)))), 0.18)
+    if layout.half_width > 5.5 and builder.chance(0.45):
+        half_width, wander = builder.uniform(0.6, layout.half_width - 4.5), builder.choice((None, None, 0.0))
+        for along in np.arange(builder.uniform(15, 30), 90, 20):
+            if clear_of_junction(builder, along, 9):
+                lots.bed(builder.at(along, 0), builder.uniform(6, 10), half_width, wander)
+    for _ in builder.count(0.3):
+        end = (builder.uniform(-10, 10), 2 * layout.half_width + 1.2)
+        furniture.cables(
+            builder.at(builder.uniform(12, 60), -end[1] / 2), end, builder.uniform(6, 9), builder.choice((1, 2, 4))
+        )
+    if builder.chance(0.07):
+        structures.bridge(builder.at(builder.uniform(20, 55), 0, builder.rng.normal(0, 0.15)), edge)
+    elif builder.chance(0.035):
+        structures.tunnel(builder.at(builder.uniform(40, 55), 0), edge + 0.5, builder.uniform(8, 20))
+
+
+def add_ghosts(builder: StreetBuilder) -> None:
+    """Place the trails that moving vehicles and people leave in a scan: copies that are each there now and then."""
+    layout = builder.layout
+    for _ in range(builder.choice((1, 2, 4))):
+        is_vehicle = builder.chance(0.5)
+        across = (
+            builder.uniform(-1, 1) * (layout.half_width - 1)
+            if is_vehicle
+            else builder.choice((-1, 1)) * (layout.half_width + layout.verge + layout.walk / 2)
+        )
+        step = builder.uniform(0.5, 2.5) if is_vehicle else builder.uniform(0.15, 0.5)
+        seed, presence = builder.rng.integers(2**32), builder.uniform(0.04, 0.25)
+        for along in builder.uniform(15, 50) + step * np.arange(builder.rng.integers(6, 25)):
+            same = replace(builder, rng=np.random.default_rng(seed))  # shares the primitives, and repeats the object
+            place = replace(same.at(along, across), presence=presence, mover=len(builder.rows))
+            furniture.vehicle(place, 0.1) if is_vehicle else furniture.person(place)
 
 
 def add_distant_woods(builder: StreetBuilder, woods: int) -> None:
@@ -139,21 +206,20 @@ def add_distant_woods(builder: StreetBuilder, woods: int) -> None:
         plants.distant_wood(builder.at(125 * math.cos(angle), 125 * math.sin(angle)))
 
 
+def lay_out(rng: np.random.Generator, span: tuple[float, float] = (START, END), rows: int = 1) -> StreetBuilder:
+    """A random street with `rows` of lots on each side, over a `span` of x."""
+    district = DISTRICTS[rng.integers(len(DISTRICTS))]
+    builder = StreetBuilder(_random_layout(rng, district), rng)
+    for side in (-1, 1):
+        for row in range(rows):
+            _add_lots(builder, district, side, span, row)
+        _add_furniture(builder, district, side)
+    _add_to_road(builder)
+    return builder
+
+
 def random_street(rng: np.random.Generator) -> Street:
     """A street that runs from a little behind the origin to about 100 m along x."""
-    district = (COUNTRY, SUBURB, SUBURB, SUBURB, CENTRE, CENTRE, BUSINESS)[rng.integers(7)]
-    builder = StreetBuilder(_random_layout(rng, district), rng)
-    half_width = builder.layout.half_width
-    for side in (-1, 1):
-        add_plots(builder, district, side)
-        _add_furniture(builder, district, side)
-    for along in 11 + 9 * rng.permutation(6)[: rng.poisson(1.0)]:
-        across = builder.uniform(-1, 1) * (half_width - 2.6)
-        vehicle = furniture.lorry if builder.chance(0.12) else furniture.car
-        vehicle(builder.at(along, across, builder.choice((0, 0, math.pi, builder.uniform(0, 6.3)))))
-    if builder.chance(0.15):
-        furniture.wire(builder.at(builder.uniform(12, 40), 0), half_width + 0.6)
-    if builder.chance(0.04):
-        buildings.bridge(builder.at(builder.uniform(20, 50), 0), half_width + 2)
+    builder = lay_out(rng)
     add_distant_woods(builder, int(rng.integers(1, 16)))
     return builder.build()

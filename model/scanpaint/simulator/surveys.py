@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from scanpaint.simulator.scanners import Pulses, Receiver, SimulatedScan, directions, on_track, scan
-from scanpaint.simulator.streets import random_street
+from scanpaint.cloud.materials import Material
+from scanpaint.simulator import lots, streets
+from scanpaint.simulator.builder import log_uniform
+from scanpaint.simulator.scanners import Pulses, Receiver, SimulatedScan, directions, on_track, scan, trace_pulses
 from scanpaint.simulator.tracing import Street
 from scanpaint.simulator.vectors import Floats
 
-MIDDLE = 40.0  # metres along the street, around which it is scanned
-
-
-def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return math.exp(rng.uniform(math.log(low), math.log(high)))
+MIDDLE = 35.0  # metres along the street, around which it is scanned
+WIDEST = 220.0  # metres: the side of the largest square that is scanned from above
+_UNDERFOOT = (Material.ROAD, Material.MARKING, Material.PAVEMENT, Material.GRASS, Material.SOIL)
 
 
 def _lane(rng: np.random.Generator, street: Street) -> float:
@@ -57,11 +57,13 @@ def _sweeps(rng: np.random.Generator, origins: Floats, elevation: Floats, steps:
 
 
 def _on_foot(rng: np.random.Generator, street: Street, along: Floats) -> Floats:
-    """Places along a path that weaves between the pavements."""
-    layout = street.layout
-    reach = layout.half_width + layout.verge + 0.7 * layout.walk
-    across = reach * np.sin(along / rng.uniform(3, 12) + rng.uniform(0, 6.3))
-    return on_track(street, along, across, rng.uniform(1.5, 2.1))
+    """Places along a path that weaves over the road and the lots, and onto decks. Blocked ones move to the road."""
+    across = rng.uniform(-20, 20) + rng.uniform(3, 12) * np.sin(along / rng.uniform(2, 8) + rng.uniform(0, 6.3))
+    places = on_track(street, along, across, 60.0)
+    drop, _, _, below, _, _ = trace_pulses(street, places, np.tile([0.0, 0.0, -1.0], (len(places), 1)), 0.0)
+    places[:, 2] -= drop
+    road = on_track(street, along, np.clip(across, -street.layout.half_width, street.layout.half_width), 0.3)
+    return np.where(np.isin(below, _UNDERFOOT)[:, None], places, road) + np.array([0, 0, rng.uniform(1.5, 2)])
 
 
 def _tripod(rng: np.random.Generator, street: Street, count: int) -> Pulses:
@@ -91,7 +93,7 @@ def _handheld(rng: np.random.Generator, street: Street, count: int) -> Pulses:
 
 def _from_above(rng: np.random.Generator, count: int, density: float, slant: float) -> Pulses:
     """Strips over a square at `density` pulses a square metre, each up to `slant` radians from the vertical."""
-    side = min(math.sqrt(count / density), 200)
+    side = min(math.sqrt(count / density), WIDEST)
     strips = int(rng.integers(1, 4))
     each = int(density * side**2 / strips)
     parts = []
@@ -122,6 +124,7 @@ class Platform(NamedTuple):
     share: float  # of random scans
     pulses: Callable[[np.random.Generator, Street, int], Pulses]
     range_noise: tuple[float, float]  # metres, least and most
+    flies: bool = False
 
 
 PLATFORMS = {
@@ -130,17 +133,80 @@ PLATFORMS = {
     "tripod": Platform(0.08, _tripod, (0.001, 0.005)),
     "spinning": Platform(0.28, _spinning, (0.006, 0.03)),
     "handheld": Platform(0.1, _handheld, (0.01, 0.035)),
-    "drone": Platform(0.08, _drone, (0.01, 0.04)),
-    "airborne": Platform(0.14, _airborne, (0.01, 0.04)),
+    "drone": Platform(0.08, _drone, (0.01, 0.04), flies=True),
+    "airborne": Platform(0.14, _airborne, (0.01, 0.04), flies=True),
 }
 
 
-def random_scan(rng: np.random.Generator, platform: str | None = None, pulses: int = 420_000) -> SimulatedScan:
-    """A random scene as one of the `PLATFORMS` scans it; by default a random one. About half the pulses return."""
+def _survey(rng: np.random.Generator, street: Street, platform: Platform, pulses: int, leaves: float) -> SimulatedScan:
+    """One pass or, now and then, several that are slightly misregistered."""
+    receiver = Receiver.random(rng)._replace(range_noise=log_uniform(rng, *platform.range_noise))
+    if platform.flies:
+        receiver = receiver._replace(fade=1000.0, on_plants=rng.uniform(0.3, 1.2))
+    passes = 1 if platform.flies else rng.choice([1, 2, 3], p=[0.65, 0.25, 0.1])
+    error = log_uniform(rng, 0.005, 0.08) * (passes > 1)  # metres
+    scans = []
+    for _ in range(passes):
+        one = scan(rng, street, platform.pulses(rng, street, pulses // passes), receiver, leaves)
+        turn = Rotation.from_rotvec(rng.normal(0, error / 60, 3)).as_matrix()
+        scans.append(
+            one._replace(xyz=(one.xyz - (MIDDLE, 0, 0)) @ turn + rng.normal((MIDDLE, 0, 0), (error, error, error / 2)))
+        )
+    return SimulatedScan(*(np.concatenate(columns) for columns in zip(*scans, strict=True)))
+
+
+def _thinned(found: SimulatedScan, spacing: float) -> SimulatedScan:
+    """One point in each cube of side `spacing`, as surveys are often delivered."""
+    cells = np.floor(found.xyz / spacing).astype(np.int64) @ (1, 2**20, 2**40)
+    kept = np.sort(np.unique(cells, return_index=True)[1])
+    return SimulatedScan(*(column[kept] for column in found))
+
+
+def _waves(rng: np.random.Generator, xyz: Floats, wavelength: float) -> Floats:
+    """A smooth random field over the plan, with a standard deviation of about 1."""
+    frequencies = rng.normal(0, math.tau / wavelength, (2, 6))
+    return np.sin((xyz[:, :2] @ frequencies + rng.uniform(0, math.tau, 6)).astype(np.float32)).sum(axis=1) / math.sqrt(
+        3
+    )
+
+
+def _drape(rng: np.random.Generator, street: Street, found: SimulatedScan) -> None:
+    """Move the points from level ground onto terrain, in place: camber, ditches, lumpy lawns, slopes and hills."""
+    layout, xyz = street.layout, found.xyz
+    across = np.abs(xyz[:, 1] - layout.curve * xyz[:, 0] ** 2)
+    lift = -rng.uniform(0, 0.03) * np.minimum(across, layout.half_width) + rng.uniform(0, 0.015) * _waves(rng, xyz, 9)
+    is_soft = np.isin(found.material, (Material.GRASS, Material.SOIL))
+    lift[is_soft] += log_uniform(rng, 0.004, 0.03) * _waves(rng, xyz[is_soft], rng.uniform(2, 6))
+    if not layout.walk and not layout.kerb:  # a country road has a ditch, and runs on a bank or in a cutting
+        beyond = across - layout.half_width - rng.uniform(0.5, 2)
+        lift -= rng.uniform(0, 0.7) * np.exp(-((beyond - 1.5) ** 2)) * (beyond > -0.5)
+        lift += rng.uniform(-0.4, 0.3) * beyond.clip(0, rng.uniform(1, 6))
+    lift += xyz[:, :2] @ rng.normal(0, rng.choice([0.005, 0.02, 0.06]), 2)
+    wavelength = rng.uniform(60, 250)
+    lift += wavelength * rng.choice([0, 0.002, 0.007]) * _waves(rng, xyz, wavelength)
+    lift[found.material == Material.WATER] -= rng.uniform(0.1, 1.5)
+    xyz[:, 2] += lift
+
+
+def _scatter_strays(rng: np.random.Generator, found: SimulatedScan) -> None:
+    """Turn a few points into the noise of dust and mirror images, in place. Their material is unknown."""
+    strays = rng.integers(len(found.xyz), size=int(len(found.xyz) * log_uniform(rng, 1e-5, 2e-3)))
+    found.xyz[strays] += rng.normal(0, 1, (len(strays), 3)) * rng.exponential(2, (len(strays), 1))
+    found.material[strays] = Material.UNKNOWN
+
+
+def random_scan(rng: np.random.Generator, platform: str | None = None, pulses: int = 480_000) -> SimulatedScan:
+    """A random scene as one of the `PLATFORMS` scans it; by default a random one. About half the pulses give points."""
     kind = PLATFORMS[platform or rng.choice(list(PLATFORMS), p=[each.share for each in PLATFORMS.values()])]
-    street = random_street(rng)
-    receiver = Receiver.random(rng)._replace(range_noise=log_uniform(rng, *kind.range_noise))
-    if kind.pulses in (_drone, _airborne):
-        receiver = receiver._replace(fade=1000.0)
-    leaves = rng.choice([0, rng.uniform(0.1, 0.6), 1], p=[0.25, 0.25, 0.5])
-    return scan(rng, street, kind.pulses(rng, street, pulses), receiver, leaves)
+    reach = WIDEST / 2 if kind.pulses is _airborne else 55
+    builder = streets.lay_out(rng, (MIDDLE - reach, MIDDLE + reach), rows=round(reach / (lots.DEPTH + 8)))
+    if rng.random() < 0.3 and not kind.flies:
+        streets.add_ghosts(builder)
+    street = builder.build()
+    leaves = rng.choice([0, rng.uniform(0.1, 0.6), 1], p=[0.22, 0.23, 0.55])
+    found = _survey(rng, street, kind, pulses, leaves)
+    if rng.random() < 0.6:
+        found = _thinned(found, rng.uniform(0.02, 0.06))
+    _drape(rng, street, found)
+    _scatter_strays(rng, found)
+    return found

@@ -52,3 +52,20 @@ def smooth_noise(x: float, y: float, z: float) -> float:
         math.sin(2.1 * x + 1.3 * math.sin(1.7 * y + z)) * math.cos(1.9 * y - 0.8 * x)
         + math.sin(2.3 * z + 1.1 * x + 0.7 * y)
     )
+
+
+@kernel
+def value_noise(u: float, v: float, seed: float) -> float:
+    """A field in -1..1 that never repeats, with features about one unit across."""
+    s, t = u - math.floor(u), v - math.floor(v)
+    s, t = s * s * (3 - 2 * s), t * t * (3 - 2 * t)
+    low = cell_noise(u, v, seed) * (1 - s) + cell_noise(u + 1, v, seed) * s
+    high = cell_noise(u, v + 1, seed) * (1 - s) + cell_noise(u + 1, v + 1, seed) * s
+    return 2 * (low * (1 - t) + high * t) - 1
+
+
+@kernel
+def fractal_noise(u: float, v: float, seed: float) -> float:
+    """Three octaves of value noise, turned against each other to hide their grids."""
+    middle = value_noise(2.2 * u + 1.5 * v, 2.2 * v - 1.5 * u, seed + 1)
+    return 0.6 * value_noise(u, v, seed) + 0.4 * middle + 0.3 * value_noise(6.5 * u - 3 * v, 6.5 * v + 3 * u, seed + 2)
