@@ -5,23 +5,7 @@ from scanpaint.simulator.builder import StreetBuilder
 from scanpaint.simulator.primitives import Finish, Texture
 
 # Colours in even daylight, as sRGB. They are repeated to make them likelier.
-PLASTERS = [
-    "d9d6cf",
-    "e0ddd6",
-    "cfcac0",
-    "d6cbb4",
-    "d8c8a4",
-    "c9b48f",
-    "d4b878",
-    "c9a58c",
-    "b98a6c",
-    "aaa9a5",
-    "8f9092",
-    "b4bfc4",
-    "b3b9a4",
-    "6a6c70",
-    "d9d6cf",
-]
+PLASTERS = "d9d6cf e0ddd6 cfcac0 d6cbb4 d8c8a4 c9b48f d4b878 c9a58c b98a6c aaa9a5 8f9092 b4bfc4 b3b9a4 6a6c70 d9d6cf"
 BRICKS = "8f5843 7d4a3c a06a4e 6b4a40 ab8a66 b49f7e 8a7d70 96604c"
 CONCRETES = "a5a29b 94928d b5b1a7 83817c a79f90"
 ROOFS = "a05f44 8c4f3a b37452 6e4a3e 55504e 45474c 626468 7b7672 4d4541"
