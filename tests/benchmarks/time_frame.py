@@ -12,11 +12,13 @@ from scanpaint.generator.networks.pix2pixhd import Pix2PixHD
 
 
 def run(survey):
-    cloud, generator = scanpaint.read_cloud(survey.cloud), scanpaint.load_generator(device="cpu")
+    generator = scanpaint.load_generator(device="cpu")
+    cloud = generator.prepare(scanpaint.read_cloud(survey.cloud))
     raster = scanpaint.rasterize(cloud, scanpaint.read_poses(survey.poses)[0], "cpu")
-    inputs, reflectance = generator.inputs_of(raster), generator.inputs_of(raster).edited(())
-    features, paper = generator.encode(inputs, reflectance), Pix2PixHD().eval()
-    tuned = Generator(Pix2PixHD(), generator.card, generator.device)
+    view = generator.view_of(generator.inputs_of(raster))
+    decode = view.encode(())
+    paper = Pix2PixHD().eval()
+    tuned = Generator(Pix2PixHD(), generator.card, generator.device).view_of(view.inputs)
 
     @torch.inference_mode()
     def as_published():
@@ -24,12 +26,10 @@ def run(survey):
 
     ours = {
         "from raster to picture (filling, inputs and network)": lambda: generator.render(replace(raster)),
-        "from edited reflectance to picture (network)": lambda: generator.decode(
-            generator.encode(inputs, reflectance), 6
-        ),
-        "a new month": lambda: generator.decode(features, 7),
+        "from edited reflectance to picture (network)": lambda: view.encode(())(6),
+        "a new month": lambda: decode(7),
     }
-    papers = as_published, lambda: tuned.decode(tuned.encode(inputs, reflectance), 6)
+    papers = as_published, lambda: tuned.encode(())(6)
     rounds = [[*side_by_side(*papers, rounds=1), *side_by_side(*ours.values(), rounds=9)] for _ in range(3)]
     published, quickened, *medians = np.median(rounds, axis=0)
     report("the paper's generator, in float32", published)

@@ -12,7 +12,7 @@ from scanpaint.camera.viewpoints import opening_view
 from scanpaint.cloud.colours import ColourSource
 from scanpaint.cloud.scene import as_scene
 from scanpaint.colourize import colourize_cloud
-from scanpaint.generator.inputs.perspective import PerspectiveInput
+from scanpaint.edits import apply_edits
 from scanpaint.generator.model_file import ModelCard
 from scanpaint.progress import silent
 from scenes import UTM, file_xyz, grid, looking_east, yard
@@ -30,7 +30,7 @@ class Painter:
         self.paint, self.views = paint, 0
 
     def inputs_of(self, raster):
-        return SimpleNamespace(raster=raster, edited=lambda edits: edits)
+        return SimpleNamespace(raster=raster)
 
     def generate(self, inputs, edits, month):
         self.views += 1
@@ -38,7 +38,10 @@ class Painter:
 
 
 def shades_of_reflectance():
-    return Painter(lambda raster, edits: PerspectiveInput.of(raster).edited(edits).numpy()[0, ..., None] * 255)
+    def shades(raster, edits):
+        return apply_edits(edits, raster.filled.samples).reflectance.reshape(*raster.index.shape, 1) * 255
+
+    return Painter(shades)
 
 
 def walled(gap, spacing, turn):

@@ -119,7 +119,7 @@ class PreviewRenderer:
     def __call__(self, request: PreviewRequest) -> PreviewFrame:
         use_cores(spare=request.is_draft)  # once the mouse rests, the window has little to do
         view = self._view_for(request)
-        reflectance = view.live.reflectance(request.edits)
+        reflectance = view.live.channels(request.edits).reflectance
         scan = view.scan_image(reflectance, request.options)
         shared = request, view.raster, view.surface, reflectance, scan
         if view.raster.is_empty:

@@ -31,6 +31,12 @@ def block_bounds(points: np.ndarray, size: int = BLOCK) -> np.ndarray:
     return np.ascontiguousarray(np.stack(corners, axis=1))
 
 
+def points_of(blocks: np.ndarray, count: int) -> np.ndarray:
+    """The indices of the points in these sorted blocks, of a cloud of `count` points."""
+    points = (blocks[:, None] * BLOCK + np.arange(BLOCK)).ravel()
+    return points[: points.searchsorted(count)]
+
+
 def cell_starts(points: np.ndarray, level: int = 0) -> np.ndarray:
     """Where each cell starts among (3, N) sorted points, and where the last ends."""
     count = points.shape[1]

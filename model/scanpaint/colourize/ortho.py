@@ -9,9 +9,9 @@ from scipy import ndimage
 from scanpaint.camera.camera import Camera
 from scanpaint.camera.viewpoints import view_from_above
 from scanpaint.cloud.colours import ColourSource, PointColours
-from scanpaint.cloud.voxels import BLOCK
+from scanpaint.cloud.voxels import BLOCK, points_of
 from scanpaint.colourize.colourizer import Colourizer
-from scanpaint.generator.orthophoto import OrthoTile, generate_tile, pixels_of, points_of, tiles_of
+from scanpaint.generator.orthophoto import OrthoTile, generate_tile, pixels_of, tiles_of
 from scanpaint.progress import silent
 from scanpaint.raster.plan import GROUND_CEILING
 from scanpaint.runtime.threads import parallel_map
@@ -66,7 +66,7 @@ class OrthoColourizer(Colourizer):
 
     def _points_in(self, tile: OrthoTile) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         for blocks in self.scene.scratch.index_batches(tile.blocks, BLOCK):
-            points = points_of(self.scene, blocks)
+            points = points_of(blocks, len(self.scene))
             pixels = pixels_of(self.scene, points, tile.pixel)
             is_inside = ((pixels >= tile.first[:, None]) & (pixels <= tile.last[:, None])).all(axis=0)
             yield points[is_inside], pixels[:, is_inside]

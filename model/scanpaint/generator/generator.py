@@ -1,130 +1,162 @@
-"""Inference: a raster, edits and a month in; an image out."""
+"""Inference: a scene, edits and a month in; an image, or the colours of points, out."""
 
+import hashlib
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
+from threading import Lock
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
-import torch.nn.functional as F
-from torch import Tensor, nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from scanpaint.cloud.cloud import Cloud
+from scanpaint.cloud.objects import find_objects
 from scanpaint.cloud.samples import Samples
 from scanpaint.cloud.scene import Scene, as_scene
 from scanpaint.edits import Edit
 from scanpaint.edits.effect import Channels
-from scanpaint.generator.inputs.channels import STRIDE, GeneratorInput, fixed_noise, network_input
-from scanpaint.generator.model_file import DEFAULT_MODEL, INPUTS, ModelCard, read_model
+from scanpaint.generator.descriptors import describe_points
+from scanpaint.generator.inputs.channels import GeneratorInput
+from scanpaint.generator.inputs.perspective import PerspectiveInput
+from scanpaint.generator.inputs.points import Style
+from scanpaint.generator.materials import MaterialNetwork, label_materials
+from scanpaint.generator.model_file import (
+    DEFAULT_MODEL,
+    INPUTS,
+    LENDING_MODEL,
+    ModelCard,
+    read_material_network,
+    read_model,
+)
 from scanpaint.generator.networks.network import Network
+from scanpaint.generator.networks.neural_points import NeuralPoints
+from scanpaint.generator.point_colours import PointColours
+from scanpaint.generator.point_views import PointView
+from scanpaint.generator.views import ImageNetwork, ImageView, View
 from scanpaint.months import DEFAULT, parse_month
 from scanpaint.progress import Progress, silent
 from scanpaint.provenance import Provenance
-from scanpaint.raster.raster import Raster
-from scanpaint.runtime.cuda_graphs import graphed_by_size
-from scanpaint.runtime.devices import choose_device, has_fast_bfloat16
+from scanpaint.raster.raster import Raster, rasterize
+from scanpaint.runtime.devices import choose_device
 
-Crop = tuple[slice, slice]
-"""Rows and columns of an image."""
+Month = float | str | None
+"""A number or a name. None is "as scanned": no change of season where colour was measured, and otherwise June."""
+
+_labelled = WeakKeyDictionary[Scene, Scene]()
+"""Each scene as the latest model labelled it."""
+_labelling = Lock()
 
 
 class Generator:
-    """A model, ready for inference. `render` is the whole job; the preview calls its steps one by one."""
+    """A model, ready for inference. It either colours points and renders them, or generates images alone."""
 
-    def __init__(self, network: Network, card: ModelCard, device: torch.device) -> None:
-        """Takes the network over: its batch normalisation is folded, so it cannot be trained further."""
-        _fold_normalisation(network.eval().requires_grad_(False))
-        self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    def __init__(
+        self, network: Network, card: ModelCard, device: torch.device, materials: MaterialNetwork | None = None
+    ) -> None:
+        """Takes the network over, so that it cannot be trained further. Without `materials`, it borrows them."""
         self.card = card
         self.device = device
-        self.seed = 0
-        self.snow = True
-        self._dtype = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
-        for layer in network.modules():
-            if isinstance(layer, nn.Conv2d):  # once, not by autocast at every call
-                layer.to(self._dtype)
+        self.style = Style()
+        self._images = ImageNetwork(network, device)
+        self._points = network if isinstance(network, NeuralPoints) else None
+        self._materials = materials or read_material_network(LENDING_MODEL)
+        self._fingerprint = _fingerprint(self._materials, *([self._points.encoder] if self._points else []))
 
     @property
     def colours_points(self) -> bool:
         """Whether it has `point_colours`. Other models colour a cloud through images of it."""
-        return False
-
-    def prepare(self, cloud: Cloud, progress: Progress = silent) -> Scene:
-        """The cloud's scene with this model's materials, objects and descriptors. The work is done once."""
-        return as_scene(cloud, progress)
+        return self._points is not None
 
     def styled(self, *, seed: int = 0, snow: bool = True) -> "Generator":
         """The same model with another set of objects' colours, or with a winter without snow."""
         styled = copy(self)
-        styled.seed = seed
-        styled.snow = snow
+        styled.style = Style(seed, snow)
         return styled
-
-    def point_colours(self, samples: Samples, channels: Channels, month: float | str | None) -> np.ndarray:
-        """(N, 3) uint8 colours of a prepared scene's samples, given their edited channels."""
-        raise TypeError(f"{self.card.name} colours images, not points")
-
-    def render(self, raster: Raster, month: float | str | None = None, edits: Sequence[Edit] = ()) -> np.ndarray:
-        """The camera's image: H×W×3 uint8."""
-        inputs = self.inputs_of(raster)
-        return self.generate(inputs, inputs.edited(edits), month)
-
-    def inputs_of(self, raster: Raster) -> GeneratorInput:
-        return INPUTS[self.card.projection].of(raster)
-
-    def generate(self, inputs: GeneratorInput, edited: Tensor, month: float | str | None) -> np.ndarray:
-        _, height, width = edited.shape
-        image = self.decode(self.encode(inputs, edited), northern_month(inputs.scene, month))
-        return inputs.postprocess(image[:height, :width])
 
     def provenance(self, month: float | None) -> Provenance:
         return Provenance(model=self.card.name, licence=self.card.licence, month=month)
 
-    @torch.inference_mode()
-    def encode(self, inputs: GeneratorInput, edited: Tensor, crop: Crop = np.s_[:, :]) -> list[Tensor]:
-        rows, columns = crop
-        noise = fixed_noise(inputs.noise_origin, edited.shape[1:], self.device)
-        batches = inputs.geometry[None], edited[None, : len(self.card.edited_inputs)], noise
-        cropped = (batch[..., rows, columns].to(self.device) for batch in batches)
-        return list(_encode(*cropped, network=self.network, dtype=self._dtype))
+    def prepare(self, cloud: Cloud, progress: Progress = silent) -> Scene:
+        """The cloud's scene with this model's materials, objects and descriptors. The work is done once."""
+        scene = as_scene(cloud, progress)
+        if scene.labelled_by == self._fingerprint:
+            return scene
+        with _labelling:
+            if _labelled.get(scene, scene).labelled_by != self._fingerprint:
+                _labelled[scene] = self._label(scene, progress)
+            return _labelled[scene]
 
-    @torch.inference_mode()
-    def decode(self, features: list[Tensor], month: float) -> np.ndarray:
-        """uint8 RGB for a northern month, with the padding that `encode` added at the bottom and right."""
-        with torch.autocast("cpu", torch.bfloat16, enabled=self._dtype == torch.bfloat16):
-            image = self.network.decode(features, torch.full((1,), float(month), device=self.device))[0]
-        pixels = image.mul_(255).add_(0.5).clamp_(0, 255).byte().permute(1, 2, 0)
-        # A GPU writes to pinned memory five times as fast.
-        return torch.empty(pixels.shape, dtype=torch.uint8, pin_memory=pixels.is_cuda).copy_(pixels).numpy()
+    def _label(self, scene: Scene, progress: Progress) -> Scene:
+        scene = replace(scene, material=label_materials(scene, self._materials, self.device, progress))
+        objects = find_objects(scene, progress)
+        descriptors = describe_points(scene, self._points.encoder, self.device, progress) if self._points else None
+        return replace(scene, objects=objects, descriptors=descriptors, labelled_by=self._fingerprint)
 
+    def summer_colours(self, samples: Samples, channels: Channels) -> np.ndarray:
+        """The first half of `point_colours`, which the month has no part in."""
+        return self._point_colours.in_summer(samples, channels)
 
-@graphed_by_size
-def _encode(geometry: Tensor, edited: Tensor, noise: Tensor, *, network: Network, dtype: torch.dtype) -> list[Tensor]:
-    x = network_input(geometry, edited, noise, dtype)
-    padding = (0, -x.shape[3] % STRIDE, 0, -x.shape[2] % STRIDE)
-    x = _channels_last(x) if dtype == torch.bfloat16 else x.contiguous(memory_format=torch.channels_last)
-    return network.encode(F.pad(x, padding, mode="replicate") if any(padding) else x)
+    def point_colours(
+        self, samples: Samples, channels: Channels, month: Month, summer: np.ndarray | None = None
+    ) -> np.ndarray:
+        """(N, 3) uint8 colours of a prepared scene's samples. `summer` is their `summer_colours`, if those are kept."""
+        summer = self.summer_colours(samples, channels) if summer is None else summer
+        return self._point_colours.in_month(samples, channels, summer, season_of(samples.scene, month))
+
+    @property
+    def _point_colours(self) -> PointColours:
+        assert self._points, f"{self.card.name} colours images, not points"
+        return PointColours(self._points, self.device, self.style)
+
+    def render(self, raster: Raster, month: Month = None, edits: Sequence[Edit] = ()) -> np.ndarray:
+        """The camera's image: H×W×3 uint8."""
+        return self.generate(self.inputs_of(self.prepared(raster)), edits, month)
+
+    def prepared(self, raster: Raster) -> Raster:
+        """The same view of the scene as this model labels it."""
+        scene = self.prepare(raster.scene.whole)
+        if scene is raster.scene.whole:
+            return raster
+        if raster.scene is raster.scene.whole:
+            return replace(raster, cloud=scene)
+        return rasterize(scene, raster.camera, raster.zbuffer.device)
+
+    def inputs_of(self, raster: Raster) -> GeneratorInput:
+        return INPUTS[self.card.projection].of(raster)
+
+    def generate(self, inputs: GeneratorInput, edits: Sequence[Edit], month: Month) -> np.ndarray:
+        return inputs.postprocess(self.view_of(inputs).encode(edits)(season_of(inputs.scene, month)))
+
+    def view_of(self, inputs: GeneratorInput) -> View:
+        if not self._points:
+            return ImageView(self._images, inputs, len(self.card.edited_inputs))
+        assert isinstance(inputs, PerspectiveInput)
+        return PointView(self._images, self._point_colours, inputs)
 
 
 def load_generator(model: str | Path | None = None, device: str | torch.device | None = None) -> Generator:
     """A shipped model by name, or a model file. The default is `street`."""
-    return Generator(*read_model(model or DEFAULT_MODEL), choose_device(device))
+    model = model or DEFAULT_MODEL
+    return Generator(*read_model(model), choose_device(device), read_material_network(model))
 
 
-def northern_month(cloud: Cloud, month: float | str | None) -> float:
+def northern_month(cloud: Cloud, month: float | str) -> float:
     """The month of the northern hemisphere that has this month's season, which is what networks are trained on."""
-    return parse_month(DEFAULT if month is None else month) + 6 * cloud.frame.is_southern
+    return parse_month(month) + 6 * cloud.frame.is_southern
 
 
-def _channels_last(x: Tensor) -> Tensor:
-    """A transposing copy. A product with the identity is exact, and in bfloat16 three times as quick as torch's."""
-    _, channels, height, width = x.shape
-    pixels = x.reshape(channels, -1).T @ torch.eye(channels, dtype=x.dtype)
-    return pixels.view(1, height, width, channels).permute(0, 3, 1, 2)
+def season_of(scene: Scene, month: Month) -> float | None:
+    """The northern month to generate, or None if measured colour stays as it was scanned."""
+    if month is None and scene.measured is not None:
+        return None
+    return northern_month(scene, DEFAULT if month is None else month)
 
 
-def _fold_normalisation(network: nn.Module) -> None:
-    for block in list(network.modules()):
-        if isinstance(block, nn.Sequential) and len(block) > 1 and isinstance(block[1], nn.BatchNorm2d):
-            block[0], block[1] = fuse_conv_bn_eval(block[0], block[1]), nn.Identity()  # type: ignore[type-var]
+def _fingerprint(*networks: torch.nn.Module) -> str:
+    digest = hashlib.sha256()
+    for network in networks:
+        for values in network.state_dict().values():
+            digest.update(values.cpu().numpy().tobytes())
+    return digest.hexdigest()

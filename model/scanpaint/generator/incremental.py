@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from torch import Tensor
 
 from scanpaint.edits import Edit
 from scanpaint.edits.apply import Replay
 from scanpaint.edits.effect import Channels
-from scanpaint.generator.generator import Crop, Generator, northern_month
+from scanpaint.generator.generator import Generator, Month, season_of
 from scanpaint.generator.inputs.channels import STRIDE
+from scanpaint.generator.views import Crop, Decoder
 from scanpaint.raster.raster import Raster
 
 _REPAINTED, _CONTEXT = 8, 32
@@ -24,44 +24,47 @@ class IncrementalRenderer:
     def __init__(self, generator: Generator, raster: Raster) -> None:
         self.generator = generator
         self.raster = raster
-        self._inputs = generator.inputs_of(raster)
-        self._shape = self._inputs.geometry.shape[1:]
-        self._replay = Replay(self._inputs.samples)
-        on_screen = raster.filled.samples
-        self._screen_replay = self._replay if on_screen is self._inputs.samples else Replay(on_screen)
-        self._encoded: tuple[Channels, list[Tensor]] | None = None
-        self._shown: tuple[Channels, float, np.ndarray] | None = None
+        prepared = generator.prepared(raster)
+        self._view = generator.view_of(generator.inputs_of(prepared))
+        self._shape = self._view.inputs.geometry.shape[1:]
+        on_screen = prepared.filled.samples
+        self._on_screen = self._view.channels if on_screen is self._view.inputs.samples else Replay(on_screen)
+        self._encoded: tuple[Channels, Decoder] | None = None
+        self._shown: tuple[Channels, float | None, np.ndarray] | None = None
 
-    def reflectance(self, edits: Sequence[Edit]) -> np.ndarray:
-        """The edited reflectance of each of the filled raster's samples."""
-        return self._screen_replay(edits).reflectance
+    def channels(self, edits: Sequence[Edit]) -> Channels:
+        """The edited channels of the filled raster's samples."""
+        return self._on_screen(edits)
 
-    def render(self, month: float | None, edits: Sequence[Edit], draft: bool = False) -> np.ndarray:
+    def render(self, month: Month, edits: Sequence[Edit], draft: bool = False) -> np.ndarray:
         """The image that `Generator.render` gives. A draft regenerates only a patch, around what has changed."""
-        channels = self._replay(self._inputs.widen_thin_lines(edits))
-        month = northern_month(self.raster.cloud, month)
+        channels = self._view.channels(edits)
+        season = season_of(self._view.inputs.scene, month)
         image = None
-        if draft and self._shown and self._shown[1] == month:
-            image = self._patched(channels, *self._shown)
+        if draft and self._shown and self._shown[1] == season:
+            image = self._patched(edits, *self._shown)
         if image is None:
             if self._encoded is None or self._encoded[0] is not channels:
-                self._encoded = channels, self.generator.encode(self._inputs, self._inputs.as_images(channels))
-            height, width = self._shape
-            image = self.generator.decode(self._encoded[1], month)[:height, :width]
-        self._shown = channels, month, image
-        return self._inputs.postprocess(image)
+                self._encoded = channels, self._view.encode(edits)
+            image = self._encoded[1](season)
+        self._shown = channels, season, image
+        return self._view.inputs.postprocess(image)
 
-    def _patched(self, after: Channels, before: Channels, month: float, image: np.ndarray) -> np.ndarray | None:
+    def _patched(
+        self, edits: Sequence[Edit], before: Channels, season: float | None, image: np.ndarray
+    ) -> np.ndarray | None:
         """The image, regenerated where a channel has changed; None if the change is too wide for a patch."""
-        changed = np.abs(np.subtract(after, before)).max(axis=0).reshape(self._shape) > 1 / 255
+        changed = np.zeros(self._shape, bool)
+        for new, old in zip(self._view.channels(edits), before, strict=True):
+            if new is not old:
+                changed |= np.abs(new - old).reshape(self._shape) > 1 / 255
         if not changed.any():
             return image
         if (patch := _square_around(changed)) is None:
             return None
-        features = self.generator.encode(self._inputs, self._inputs.as_images(after), patch)
         repainted = _bounding_box(changed[patch], _REPAINTED)
         image = image.copy()
-        image[patch][repainted] = self.generator.decode(features, month)[repainted]
+        image[patch][repainted] = self._view.encode(edits, patch)(season)[repainted]
         return image
 
 

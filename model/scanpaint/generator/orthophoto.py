@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from scanpaint.cloud.cloud import Cloud
 from scanpaint.cloud.scene import Scene
-from scanpaint.cloud.voxels import BLOCK
+from scanpaint.cloud.voxels import BLOCK, points_of
 from scanpaint.edits import Edit
 from scanpaint.generator.generator import Generator
 from scanpaint.generator.inputs.ortho import OrthoInput, pixel_size_for, with_context
@@ -36,17 +36,12 @@ def tiles_of(scene: Scene, pixel: float | None = None, start: ArrayLike = (0, 0)
     is_split = np.diff((corners - corner) // TILE, axis=1).any(axis=(1, 2))
     found = [(np.flatnonzero(~is_split), corners[~is_split])]
     for blocks in scene.scratch.index_batches(np.flatnonzero(is_split), BLOCK):  # each point counts for itself
-        points = points_of(scene, blocks)
+        points = points_of(blocks, len(scene))
         found.append((points // BLOCK, pixels_of(scene, points, pixel).T[:, None].repeat(2, axis=1)))
     blocks, corners = (np.concatenate(part) for part in zip(*found, strict=True))
     _, tile = np.unique((corners[:, 0] - corner) // TILE @ [1j, 1], return_inverse=True)
     members = np.split(tile.argsort(), np.bincount(tile).cumsum()[:-1])
     return [OrthoTile(pixel, corners[n, 0].min(0), corners[n, 1].max(0), np.unique(blocks[n])) for n in members]
-
-
-def points_of(cloud: Cloud, blocks: np.ndarray) -> np.ndarray:
-    points = (blocks[:, None] * BLOCK + np.arange(BLOCK)).ravel()
-    return points[: points.searchsorted(len(cloud))]
 
 
 def pixels_of(cloud: Cloud, points: np.ndarray, pixel: float) -> np.ndarray:
@@ -65,4 +60,4 @@ def generate_tile(
     """A tile's input and image, with a margin that makes it join its neighbours without a seam."""
     inputs = OrthoInput(scene, tile.pixel, *with_context(tile.first, tile.last), ground_only)
     scene.scratch.release_pages()
-    return inputs, generator.generate(inputs, inputs.edited(edits), month)
+    return inputs, generator.generate(inputs, edits, month)

@@ -88,7 +88,13 @@ class FilledRaster:
     @cached_property
     def nearest_index(self) -> np.ndarray:
         """`index`, with each hole given to a close pixel that has a point."""
-        return fill_from_nearest(self.index)[0]
+        return self.index.take(self.nearest_hit)
+
+    @cached_property
+    def nearest_hit(self) -> np.ndarray:
+        """The number, row by row, of the closest pixel that has a point."""
+        pixels = np.arange(self.index.size, dtype=np.int32).reshape(self.index.shape)
+        return fill_from_nearest(np.where(self.index >= 0, pixels, -1))[0]
 
 
 @graphed_by_size

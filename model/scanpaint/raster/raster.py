@@ -86,10 +86,15 @@ def _draw_out_of_core(scene: Scene, camera: Camera) -> tuple[Scene, Tensor]:
     projection = camera.projection(scene.frame)
     drawn = (draw_on_cpu(scene.points.T, batch, projection) for batch in scene.scratch.index_batches(blocks, BLOCK))
     zbuffer = reduce(np.minimum, drawn, draw_on_cpu(scene.points.T, blocks[:0], projection))
+    return of_shown_points(scene, zbuffer), torch.from_numpy(zbuffer)
+
+
+def of_shown_points(scene: Scene, zbuffer: np.ndarray) -> Scene:
+    """The subset of the points in a z-buffer, whose indices are changed in place to count through it."""
     index = zbuffer.view(np.int32)[::2]
     hit = np.flatnonzero(index >= 0)
     by_point = np.sort(index[hit].astype(np.int64) << 32 | hit)  # several times quicker than an argsort
     index[by_point & 0xFFFFFFFF] = np.arange(len(hit))
     shown = scene.subset(by_point >> 32 if len(hit) else np.zeros(1, np.int64))  # a cloud is never empty
     scene.scratch.release_pages(needed=_BYTES_A_PIXEL * index.size)
-    return shown, torch.from_numpy(zbuffer)
+    return shown

@@ -53,5 +53,5 @@ def _generate_view(
 ) -> tuple[ViewGeometry, np.ndarray]:
     """One view's steps, from its raster to what back-projection needs. They may run on a worker."""
     inputs = generator.inputs_of(raster)  # fills the holes
-    image = generator.generate(inputs, inputs.edited(edits), month)
+    image = generator.generate(inputs, edits, month)
     return ViewGeometry.of_generated(raster, edits), image

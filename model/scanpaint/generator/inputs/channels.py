@@ -12,8 +12,7 @@ from torch import Tensor
 import scanpaint_assets
 from scanpaint.cloud.samples import Samples
 from scanpaint.cloud.scene import Scene
-from scanpaint.edits import Edit, apply_edits
-from scanpaint.edits.effect import Channels
+from scanpaint.edits import Edit
 from scanpaint.raster.filters import box_blur
 from scanpaint.raster.hole_filling import validity
 from scanpaint.raster.raster import Raster
@@ -62,11 +61,12 @@ class GeneratorInput(Protocol):
         """One geometry channel of an image or a batch, with its channel axis kept."""
         return geometry.narrow(-3, cls.GEOMETRY.index(name), 1)
 
-    def edited(self, edits: Sequence[Edit]) -> Tensor:
-        """The edited channels, `as_images`. Edits apply to the filled pixels, so a line is crisp on a sparse scan."""
-        return self.as_images(apply_edits(self.widen_thin_lines(edits), self.samples))
+    @property
+    def reflectance(self) -> Tensor:
+        """(H, W), before any edit."""
+        return self.as_images([self.samples.reflectance])[0]
 
-    def as_images(self, channels: Channels) -> Tensor:
+    def as_images(self, channels: Sequence[np.ndarray]) -> Tensor:
         """(len(channels), H, W) from the samples' channels."""
         return torch.from_numpy(np.stack(channels)).view(-1, *self.geometry.shape[1:])
 
@@ -79,13 +79,19 @@ class GeneratorInput(Protocol):
         return image
 
 
-def network_input(geometry: Tensor, edited: Tensor, noise: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
-    """(N, CHANNELS, H, W) from batches of geometry, edited channels and noise. Factors bring each to about ±1."""
+def network_input(
+    geometry: Tensor, edited: Tensor, noise: Tensor, dtype: torch.dtype = torch.float32, guidance: Sequence[Tensor] = ()
+) -> Tensor:
+    """(N, CHANNELS, H, W) from batches of geometry, edited channels and noise. Factors bring each to about ±1.
+
+    A renderer's `guidance` goes in front of those.
+    """
     reflectance, others = edited[:, :1], edited[:, 1:]
     valid = validity(geometry.narrow(1, WIDE_DENSITY, 1))
     level = (reflectance - 0.35) * 3 * valid
     contrast = (reflectance - box_blur(reflectance, 7)) * 4 * valid
-    return torch.cat([part.to(dtype) for part in (geometry[:, :1], level, geometry[:, 1:], contrast, others, noise)], 1)
+    parts = *guidance, geometry[:, :1], level, geometry[:, 1:], contrast, others, noise
+    return torch.cat([part.to(dtype) for part in parts], 1)
 
 
 def noise_from(row: int, column: int, height: int, width: int) -> Tensor:

@@ -1,7 +1,5 @@
 """The street models' input: a camera's view, with its holes filled."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -9,8 +7,6 @@ from PIL import Image
 from torch import Tensor
 
 from scanpaint.cloud.samples import Samples
-from scanpaint.edits import Edit
-from scanpaint.edits.effect import Channels
 from scanpaint.generator.inputs.channels import GeneratorInput
 from scanpaint.generator.resolution import within_trained_range
 from scanpaint.raster.filters import box_blur
@@ -35,7 +31,7 @@ class PerspectiveInput(GeneratorInput):
     def __init__(self, filled: FilledRaster, size: tuple[int, int]) -> None:
         """`size` is the width and height that its image is resampled to."""
         self.scene = filled.scene
-        self._filled = filled
+        self.filled = filled
         self._size = size
 
     @classmethod
@@ -44,17 +40,15 @@ class PerspectiveInput(GeneratorInput):
 
     @cached_property
     def geometry(self) -> Tensor:
-        return geometry_channels(self._filled)
+        return geometry_channels(self.filled)
 
     @property
     def samples(self) -> Samples:
-        return self._filled.samples
+        return self.filled.samples
 
-    def edited(self, edits: Sequence[Edit]) -> Tensor:
-        if edits:
-            return super().edited(edits)
-        # `Channels.unedited`, without leaving the device.
-        return F.pad(self._filled.reflectance[None], (0, 0, 0, 0, 0, len(Channels._fields) - 1))
+    @property
+    def reflectance(self) -> Tensor:
+        return self.filled.reflectance
 
     def postprocess(self, image: np.ndarray) -> np.ndarray:
         if image.shape[1::-1] == self._size:

@@ -13,6 +13,8 @@ BUDDING, FALLING = (3.3, 4.7), (10.2, 11.8)
 """The months between which the average tree's leaves come, and go."""
 SPRING_SPREAD, AUTUMN_SPREAD = 0.35, 0.6
 """Months by which the earliest tree is ahead of the average one."""
+SNOWLESS = 2.9, 11.4
+"""The months between which no snow lies."""
 SEASONAL = (
     *(Material.SKY, Material.FOLIAGE, Material.EVERGREEN, Material.GRASS),
     *(Material.ROAD, Material.MARKING, Material.PAVEMENT, Material.SOIL, Material.ROOF),
@@ -57,6 +59,10 @@ def leaf_cover(month: Tensor, timing: Tensor | float) -> Tensor:
     own = tree_month(month, timing)
     come, left = (own - BUDDING[0]) / (BUDDING[1] - BUDDING[0]), (FALLING[1] - own) / (FALLING[1] - FALLING[0])
     return torch.minimum(come, left).clamp(0, 1)
+
+
+def may_snow(month: float | None) -> bool:
+    return month is not None and not SNOWLESS[0] <= month % 12 <= SNOWLESS[1]
 
 
 class Seasons(nn.Module):

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from scanpaint.cloud.materials import Material
-from scanpaint.generator.networks.seasons import Conditions, tree_month
+from scanpaint.generator.networks.seasons import SNOWLESS, Conditions, tree_month
 from scanpaint.runtime.cuda_graphs import constant
 
 Table = Mapping[float, tuple[float, ...]]
@@ -58,7 +58,7 @@ _STRENGTH: Table = {3.0: (1.0,), 5.0: (0.85,), 7.2: (0.8,), 8.8: (0.2,), 9.1: (0
 """How far a tint replaces a plant's own hue. It is least in late summer, which the colours are generated for."""
 _SUMMER: Table = {4.2: (0.0,), 5.8: (1.0,), 9.0: (1.0,), 10.2: (0.0,)}
 """How far a plant keeps a colour that was told, or that was measured and is green."""
-_SNOW_DEPTH: Table = {1.0: (1.0,), 2.0: (0.8,), 2.9: (0.0,), 11.4: (0.0,), 12.0: (0.55,)}
+_SNOW_DEPTH: Table = {1.0: (1.0,), 2.0: (0.8,), SNOWLESS[0]: (0.0,), SNOWLESS[1]: (0.0,), 12.0: (0.55,)}
 _OVERCAST: Table = {1.0: (0.85,), 2.0: (0.75,), 4.0: (0.1,), 5.0: (0.0,), 9.2: (0.0,), 10.0: (0.1,), 12.0: (0.8,)}
 
 _GREY_TWIGS, _BROWN_TWIGS = (0.33, 0.295, 0.26), (0.31, 0.24, 0.195)
