@@ -24,8 +24,8 @@ _COLLECTION_MS = {1: 1000, 2: 120_000}
 """The interval for each generation of garbage. A full pass can stall the window, so it is rare."""
 
 
-def launch(files: list[Path], poses: Path | None, cloud_options: dict[str, Any], pose_options: dict[str, Any]) -> int:
-    """Run the app until its window is closed, and return the exit status."""
+def launch(files: list[Path], poses: Path | None, *options: dict[str, Any]) -> int:
+    """Run the app until its window is closed, and return the exit status. `options` are those of `OpenRequest`."""
     for number in (signal.SIGINT, signal.SIGTERM):  # Qt's loop would swallow them; the autosave keeps the work
         signal.signal(number, signal.SIG_DFL)
     application = start_application()
@@ -42,7 +42,7 @@ def launch(files: list[Path], poses: Path | None, cloud_options: dict[str, Any],
     from scanpaint_app.commands.opening import OpenRequest
     from scanpaint_app.window.workbench import Workbench
 
-    Workbench(window).opening.start(OpenRequest(files, poses, cloud_options, pose_options))
+    Workbench(window).opening.start(OpenRequest(files, poses, *options))
     collect_garbage_here(window)
     return application.exec()
 

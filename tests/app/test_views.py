@@ -7,7 +7,9 @@ from PySide6.QtWidgets import QApplication, QLabel, QScrollArea, QToolButton
 from analyst import RIGHT, wait_until
 from scanpaint.cloud.colours import ColourSource
 from scanpaint.errors import ScanpaintError
-from scanpaint_app.views.cloud_colours import SOURCE_COLOURS, ColourBy
+from scanpaint_app.ui.shading import ColourBy
+from scanpaint_app.views.cloud_colours import SOURCE_COLOURS
+from scanpaint_app.views.cloud_pane import CLOUD_MODES
 from scenes import grid
 
 
@@ -126,7 +128,7 @@ def test_the_3d_view_orbits_zooms_and_picks(analyst):
 
 def test_every_way_of_colouring_and_shading_draws_something_else(analyst):
     pane, screens = analyst.views.cloud, []
-    for by in set(ColourBy) - {ColourBy.ORIGINAL}:
+    for by in set(CLOUD_MODES) - {ColourBy.ORIGINAL}:
         analyst.choose(pane.colour_by, by.value)
         screens.append(screen_of(analyst.wait().views.cloud.view))
     for change in (lambda: analyst.click(pane.view.eye_dome), lambda: analyst.type(pane.view.point_size, 5)):
@@ -135,7 +137,7 @@ def test_every_way_of_colouring_and_shading_draws_something_else(analyst):
         screens.append(screen_of(analyst.wait().views.cloud.view))
     assert len(set(screens)) == len(screens)
     analyst.choose(pane.colour_by, "Original RGB")
-    assert "no colour of its own" in pane.legend.text()
+    assert "no colour of its own" in analyst.wait().views.cloud.legend.text()
 
 
 def test_colourize_all_shows_what_is_not_covered(analyst):

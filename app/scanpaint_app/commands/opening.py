@@ -34,6 +34,8 @@ class OpenRequest:
     poses: Path | None = None
     cloud_options: dict[str, Any] = field(default_factory=dict)
     pose_options: dict[str, Any] = field(default_factory=dict)
+    look: dict[str, Any] = field(default_factory=dict)
+    """Fields of the project, such as its seed."""
 
 
 class Opening(QObject):
@@ -196,10 +198,10 @@ def _read_request(request: OpenRequest) -> tuple[Project, SavedState]:
     digest = digest_of(path) if path else None  # first, so that a change during the read makes it stale
     stored = project_of(files)
     poses = request.poses and request.poses.resolve()
-    project = stored.with_options(poses, request.cloud_options, request.pose_options)
+    project = replace(stored.with_options(poses, request.cloud_options, request.pose_options), **request.look)
     return project, SavedState(stored if path else project, path, digest)
 
 
 def _inputs_of(project: Project) -> tuple[object, ...]:
     """What `load` reads beside the cloud."""
-    return project.poses, project.pose_options, project.model
+    return project.poses, project.pose_options, project.model, project.replace_colour

@@ -1,19 +1,21 @@
 """The fields of an edit, or of the template that a tool makes its edits from."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QLayout, QMenu, QPushButton, QSizePolicy, QWidget
 
-from scanpaint.edits import Action, Edit, Effect, Pattern, Shape, Target
+from scanpaint.edits import MATERIALS, Action, Edit, Effect, Pattern, Shape, Target
 from scanpaint_app.state.document import Document
+from scanpaint_app.tools.tool import Presets
 from scanpaint_app.tools.toolbox import LEAST_WIDTH, MOST_WIDTH
 from scanpaint_app.ui.shading import class_name
-from scanpaint_app.ui.widgets import DropDown, Number, SliderNumber, form, row
+from scanpaint_app.ui.widgets import ColourField, DropDown, Number, SliderNumber, form, row
 
-TARGETS = {target.title(): target for target in Target}
-_ACTIONS = {action.title(): action for action in Action}
+_MATERIALS = {name.capitalize(): material for name, material in MATERIALS.items()}
+TARGETS = {target.capitalize().replace("-", " "): target for target in Target} | _MATERIALS
+_ACTIONS = {"Keep reflectance" if action == Action.KEEP else action.title(): action for action in Action}
 
 
 class EditForm(QWidget):
@@ -33,20 +35,22 @@ class EditForm(QWidget):
             "dashes": ("Dash, gap", row(self.inputs["dash"], self.inputs["gap"])),
             "curved": ("", self.curved),
             "reflectance": ("Reflectance", SliderNumber(Number(0, 1, 0.05))),
+            "colour": ("Colour", ColourField()),
+            "material": ("Material", DropDown({"Unchanged": None} | _MATERIALS, "What the surface is made of")),
             "softness": ("Softness", SliderNumber(Number(0, 1, 0.05))),
-            "on": ("Limit to", DropDown(TARGETS, "By class, or by the scan's shape where it has none")),
+            "on": ("Limit to", DropDown(TARGETS, "Touch only the ground, vegetation or one material")),
             "classes": ("Classes", ClassPicker(document)),
         }
         self.inputs |= {field: self._rows[field][1] for field in self._rows.keys() - {"preset", "dashes", "curved"}}
         self._form = form(dict(self._rows.values()))
         self.setLayout(self._form)
-        self._presets: Mapping[str, Mapping[str, Any]] = {}
+        self._presets: Presets = {}
         self.preset.picked.connect(lambda name: self.edited.emit({"name": name, **self._presets[name]}))
         self.curved.clicked.connect(lambda curved: self.edited.emit({"curved": curved}))
         for field, widget in self.inputs.items():
             widget.picked.connect(lambda value, field=field: self.edited.emit({field: value}))
 
-    def show_edit(self, edit: Edit, fields: Collection[str], presets: Mapping[str, Mapping[str, Any]]) -> None:
+    def show_edit(self, edit: Edit, fields: Collection[str], presets: Presets) -> None:
         if presets != self._presets:
             self._presets = presets
             self.preset.offer({name: name for name in presets})
@@ -57,10 +61,11 @@ class EditForm(QWidget):
         idle = {
             "preset": not presets,
             "dashes": edit.pattern not in (Pattern.DASHED, Pattern.ZEBRA),
-            "reflectance": edit.action == Action.RESTORE,
+            "reflectance": edit.action in (Action.RESTORE, Action.KEEP),
         }
+        told = [field for field in ("colour", "material") if getattr(edit, field)]  # by a preset; none is hidden
         for number, field in enumerate(self._rows):
-            self._form.setRowVisible(number, field in (*fields, "preset") and not idle.get(field))
+            self._form.setRowVisible(number, field in (*fields, *told, "preset") and not idle.get(field))
 
 
 def fields_of(edit: Edit) -> set[str]:

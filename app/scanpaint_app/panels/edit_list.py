@@ -3,13 +3,14 @@
 from typing import Any
 
 from PySide6.QtCore import QAbstractListModel, QItemSelectionModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QDropEvent
+from PySide6.QtGui import QColor, QDropEvent
 from PySide6.QtWidgets import QListView, QWidget
 
-from scanpaint.edits import Edit
+from scanpaint.edits import Action, Edit
 from scanpaint_app.state.document import Document
 from scanpaint_app.tools.select import Select
 from scanpaint_app.tools.toolbox import Toolbox
+from scanpaint_app.ui.shading import MATERIAL_COLOURS
 from scanpaint_app.ui.widgets import STRETCH, Label, column, icon_button, row
 
 Index = QModelIndex | QPersistentModelIndex
@@ -49,6 +50,10 @@ class _EditListModel(QAbstractListModel):
         edit = self.edits[index.row()]
         if role == Role.CheckStateRole:
             return Qt.CheckState.Unchecked if edit.hidden else Qt.CheckState.Checked
+        if role == Role.DecorationRole:
+            return _swatch_of(edit)
+        if role == Role.ToolTipRole:
+            return ", ".join(filter(None, [edit.material and edit.material.name.lower(), edit.colour]))
         return edit.name or edit.shape.title() if role in (Role.DisplayRole, Role.EditRole) else None
 
     def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
@@ -58,6 +63,15 @@ class _EditListModel(QAbstractListModel):
         elif value != edit.name:
             self._document.swap(edit, edit.changed(name=value), "Rename edit")
         return True
+
+
+def _swatch_of(edit: Edit) -> QColor:
+    """The colour that an edit tells, or else that of its material or reflectance in the scan view."""
+    if edit.colour:
+        return QColor(edit.colour)
+    if edit.material:
+        return QColor(*MATERIAL_COLOURS[edit.material].tolist())
+    return QColor.fromHsvF(0, 0, edit.reflectance, float(edit.action == Action.SET))
 
 
 class _EditListView(QListView):

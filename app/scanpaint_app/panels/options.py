@@ -4,12 +4,12 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
-from scanpaint.edits import Edit, Pattern
+from scanpaint.edits import PRESETS, Edit, Pattern
 from scanpaint_app.panels.edit_form import EditForm, fields_of
 from scanpaint_app.state.document import TAPPED_MS
 from scanpaint_app.tools.select import Select
 from scanpaint_app.tools.shapes import Marking
-from scanpaint_app.tools.tool import EditTool
+from scanpaint_app.tools.tool import EditTool, Presets
 from scanpaint_app.tools.toolbox import Toolbox
 from scanpaint_app.ui.widgets import STRETCH, Label, column
 
@@ -45,12 +45,27 @@ class OptionsPanel(QWidget):
         if isinstance(tool, EditTool):
             self.form.show_edit(tool.template, tool.fields, tool.presets)
         elif edit:
-            self.form.show_edit(edit, fields_of(edit), {} if edit.pattern == Pattern.STROKE else Marking.presets)
+            self.form.show_edit(edit, fields_of(edit), _presets_for(edit))
         self.form.setVisible(edit is not None)
 
     def _change(self, fields: dict[str, Any]) -> None:
         if edit := self._selected:
             self.document.begin_draft(TAPPED_MS)
-            self.document.swap(edit, edit.changed(**fields), f"Change {edit.name}", (self.document.selected, *fields))
+            self.document.swap(
+                edit, _changed(edit, fields), f"Change {edit.name}".strip(), (self.document.selected, *fields)
+            )
         elif isinstance(tool := self.toolbox.current, EditTool):
-            self.toolbox.set_template(tool.template.changed(**fields))
+            self.toolbox.set_template(_changed(tool.template, fields))
+
+
+def _presets_for(edit: Edit) -> Presets:
+    """The presets for an edit that exists. They leave its filter alone, which is part of where it was drawn."""
+    if edit.pattern != Pattern.STROKE:
+        return Marking.presets
+    return {name: {key: value for key, value in fields.items() if key != "on"} for name, fields in PRESETS.items()}
+
+
+def _changed(edit: Edit, fields: dict[str, Any]) -> Edit:
+    """The edit with other fields. It loses a preset's name with that preset's colour or material: blue is no brick."""
+    is_misnamed = edit.name in PRESETS and not fields.keys().isdisjoint({"colour", "material"})
+    return edit.changed(**{"name": "" if is_misnamed else edit.name} | fields)

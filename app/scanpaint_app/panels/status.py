@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtWidgets import QFrame, QSizePolicy, QStatusBar
 
 from scanpaint.cloud import Scene
-from scanpaint.edits import Edit, place_edits
+from scanpaint.edits import Edit, Target, place_edits
 from scanpaint.runtime import describe_device
 from scanpaint_app.panels.placement import decimals_in
 from scanpaint_app.tools.tool import Pointer
@@ -58,6 +58,7 @@ class StatusBar(QStatusBar):
         self.addPermanentWidget(self.summary)
         toolbox.pointed.connect(lambda: self.readout.setText(_describe(toolbox.pointer) if toolbox.pointer else ""))
         jobs.cancelled.connect(lambda kind: self.showMessage(f"{kind} was cancelled.", MESSAGE_MS))
+        toolbox.said.connect(lambda message: self.showMessage(message, MESSAGE_MS))
         self.document.opened.connect(self._summarise)
         self._checked: tuple[Edit, ...] = ()
         self._checker = Worker(_notice_of_miss, self)
@@ -72,9 +73,13 @@ class StatusBar(QStatusBar):
         known = set(map(id, self._checked))
         new = [edit for edit in edits if id(edit) not in known]
         self._checked = edits
-        # A reflectance range depends on the earlier edits, and the Threshold panel counts its points.
-        if len(new) == 1 and not new[0].between:
-            self._checker.submit((new[0], self.document.scene))
+        if len(new) != 1:
+            return
+        # A reflectance range depends on the earlier edits, and so does a filter once they tell materials.
+        (edit,) = new
+        may_be_on_told = edit.on != Target.ANYTHING and any(other.material for other in edits if other is not edit)
+        if not (edit.between or may_be_on_told):
+            self._checker.submit((edit, self.document.scene))
 
     def _summarise(self) -> None:
         self._checked = self.document.project.edits
@@ -102,6 +107,8 @@ def _describe(pointer: Pointer) -> str:
     if camera:
         parts.append(f"{np.linalg.norm(pick.position - scene.frame.to_local(camera.position)):.2f} m away")
     point = pointer.surface.samples.point_of(pick.sample)
+    if material := pointer.material_of(pick):
+        parts.append(material.name.lower() + " (edited)" * bool(pointer.channels.material[pick.sample]))
     parts.append(f"class {class_name(int(scene.classification[point]))}")
-    parts += f"intensity {scene.intensity[point]:g}", f"reflectance {pointer.reflectance[pick.sample]:.2f}"
+    parts += f"intensity {scene.intensity[point]:g}", f"reflectance {pointer.channels.reflectance[pick.sample]:.2f}"
     return "  ·  ".join(parts)

@@ -145,7 +145,8 @@ def _count(request: tuple[Scene, tuple[Edit, ...], Region]) -> tuple[np.ndarray,
     """The histogram of what the rule is limited to, and the share of the cloud that it touches."""
     scene, edits, rule = request
     replay = _even_sample(scene)
-    reflectance = replay(edits).reflectance
-    within_limits = touched_by(rule.changed(between=None), replay.samples, reflectance)[0]
-    touched = touched_by(rule, replay.samples, reflectance)[0]
+    channels = replay(edits)
+    reflectance = channels.reflectance
+    within_limits = touched_by(rule.changed(between=None), replay.samples, reflectance, channels.material)[0]
+    touched = touched_by(rule, replay.samples, reflectance, channels.material)[0]
     return np.histogram(reflectance[within_limits], _BINS)[0], len(touched) / len(reflectance)

@@ -57,6 +57,8 @@ class Document(QObject):
     """The open project. Views and panels read it, change it through its methods, and listen to `changed`."""
 
     opened = Signal()
+    prepared = Signal()
+    """Sent when there is a new scene or model: on opening, and when the same cloud has been prepared again."""
     changed = Signal()
     shown_changed = Signal()
     """Sent with `changed`, and also for a gesture in progress, which only the views need follow."""
@@ -103,6 +105,7 @@ class Document(QObject):
         if not keep_history:
             self.undo_stack.clear()
         self.opened.emit()
+        self.prepared.emit()
         self.noticed.emit(loaded.notices)
         self.changed.emit()
 
@@ -120,6 +123,7 @@ class Document(QObject):
     def use_model(self, name: str, generator: Generator) -> None:
         self.generator = generator
         self.model_in_use = name
+        self.prepared.emit()
         self.set(model=name)
 
     @property
@@ -134,6 +138,11 @@ class Document(QObject):
     def inputs(self) -> list[Path]:
         """The files that the project reads, which no export may replace."""
         return [*self.scene.paths, *inputs_of(replace(self.project, clouds=()), self.cameras)]
+
+    @property
+    def has_measured_colour(self) -> bool:
+        """Whether measured colour is kept, so that the month can be "as scanned"."""
+        return self.is_open and self.scene.measured is not None
 
     @property
     def provenance(self) -> Provenance:

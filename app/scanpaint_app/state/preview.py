@@ -11,13 +11,13 @@ from PySide6.QtCore import QObject, Signal
 
 from scanpaint.camera import Camera, has_photo, read_photo, why_blind
 from scanpaint.cloud import Scene
-from scanpaint.edits import Edit, Region
+from scanpaint.edits import Channels, Edit, Region
 from scanpaint.errors import ScanpaintError
 from scanpaint.generator import Generator, IncrementalRenderer, at_working_size
 from scanpaint.raster import PerspectiveImage, Raster, rasterize
 from scanpaint.runtime import use_cores
 from scanpaint_app.state.document import Document
-from scanpaint_app.ui.shading import VIRIDIS, distance_scale, reflectance_image
+from scanpaint_app.ui.shading import VIRIDIS, ColourBy, Legend, distance_scale, material_image, reflectance_image
 from scanpaint_app.workers.worker import Worker
 
 DRAFT_PIXELS = 80_000
@@ -38,7 +38,7 @@ class ComparisonMode(Enum):
 class ViewOptions:
     """The choices above the two camera views, which are no part of the project."""
 
-    shows_distance: bool = False
+    scan_by: ColourBy = ColourBy.REFLECTANCE
     mask: Region | None = None
     """The region that is tinted in the scan view."""
     comparison: ComparisonMode | None = None
@@ -53,7 +53,7 @@ class PreviewRequest:
     generator: Generator
     camera: Camera
     edits: tuple[Edit, ...]
-    month: float
+    month: float | None
     is_draft: bool
     options: ViewOptions
 
@@ -65,9 +65,10 @@ class PreviewFrame:
     request: PreviewRequest
     raster: Raster
     surface: PerspectiveImage
-    reflectance: np.ndarray
-    """The reflectance of the surface's samples, after the edits."""
+    channels: Channels
+    """The edited channels of the surface's samples."""
     scan: np.ndarray
+    legend: Legend
     picture: np.ndarray
     comparison_picture: np.ndarray | None
     notice: str
@@ -86,14 +87,17 @@ class _CameraCache:
         self.comparison: IncrementalRenderer | None = None
         self._shaded_from: tuple[object, object] = None, None
 
-    def scan_image(self, reflectance: np.ndarray, options: ViewOptions) -> np.ndarray:
-        """The scan view's image. It is the same array as last time if it would look the same."""
-        if self._shaded_from[0] is not reflectance or self._shaded_from[1] != options:
-            if options.shows_distance:
-                self._scan = VIRIDIS.image(distance_scale(self.surface.distance), self.surface.valid)
-            else:
-                self._scan = reflectance_image(self.surface, reflectance, options.mask)
-            self._shaded_from = reflectance, options
+    def scan_image(self, channels: Channels, options: ViewOptions) -> tuple[np.ndarray, Legend]:
+        """The scan view's image and legend. The image is the same array as last time if it would look the same."""
+        if self._shaded_from[0] is not channels or self._shaded_from[1] != options:
+            match options.scan_by:
+                case ColourBy.MATERIAL:
+                    self._scan = material_image(self.surface, channels, options.mask)
+                case ColourBy.DISTANCE:
+                    self._scan = VIRIDIS.image(distance_scale(self.surface.distance), self.surface.valid), ()
+                case _:
+                    self._scan = reflectance_image(self.surface, channels, options.mask), ()
+            self._shaded_from = channels, options
         return self._scan
 
     def comparison_picture(self, request: PreviewRequest) -> np.ndarray | None:
@@ -114,14 +118,14 @@ class PreviewRenderer:
     def __init__(self) -> None:
         self._views: dict[bool, _CameraCache] = {}
         self._subject: object = None
-        self._month = 0.0
+        self._month: float | None = None
 
     def __call__(self, request: PreviewRequest) -> PreviewFrame:
         use_cores(spare=request.is_draft)  # once the mouse rests, the window has little to do
         view = self._view_for(request)
-        reflectance = view.live.channels(request.edits).reflectance
-        scan = view.scan_image(reflectance, request.options)
-        shared = request, view.raster, view.surface, reflectance, scan
+        channels = view.live.channels(request.edits)
+        scan, legend = view.scan_image(channels, request.options)
+        shared = request, view.raster, view.surface, channels, scan, legend
         if view.raster.is_empty:
             notice = f"This camera sees no points. {why_blind(request.scene, request.camera)}"
             return PreviewFrame(*shared, scan, None, notice)

@@ -1,19 +1,13 @@
 """Tools that paint where the mouse is dragged."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from scanpaint.edits import LEAST_REACH, Action, Edit, Target, reflectance_beside
-from scanpaint_app.tools.tool import EditTool, Outline, Pointer
+from scanpaint.edits import LEAST_REACH, PRESETS, Action, Edit, Target, reflectance_beside
+from scanpaint_app.tools.tool import EditTool, Outline, Pointer, presets_where
 
-SURFACES: dict[str, dict[str, Any]] = {
-    "Lane paint": {"reflectance": 1.0, "on": Target.GROUND},
-    "Asphalt": {"reflectance": 0.25, "on": Target.GROUND},
-    "Dense foliage": {"reflectance": 1.0, "on": Target.VEGETATION},
-    "Thin foliage": {"reflectance": 0.1, "on": Target.VEGETATION},
-}
 _CIRCLE = np.exp(1j * np.linspace(0, 2 * np.pi, 33))
 _SQUARE = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j, 1 + 1j])
 
@@ -23,7 +17,7 @@ class Brush(EditTool):
     hint = "Drag to paint reflectance. [ and ] change the width."
     template = Edit(width=0.2)
     fields: ClassVar[tuple[str, ...]] = ("width", "reflectance", "softness", "on", "classes")
-    presets = SURFACES
+    presets = presets_where(lambda preset: preset.action == Action.SET and not preset.colour)
 
     _first: Pointer | None = None
     _last: Pointer | None = None
@@ -92,9 +86,25 @@ class Brush(EditTool):
         return self.make(shape="line", parts=[self.stored(part) for part in self._parts])
 
 
+class ColourBrush(Brush):
+    title, icon, key = "Colour brush", "palette-swatch-variant", "H"
+    hint = "Drag to give a surface its colour in even daylight."
+    template = Edit(width=1, colour=PRESETS["Red lane"]["colour"])
+    fields = ("width", "colour", "material", "softness", "on", "classes")
+    presets = presets_where(lambda preset: preset.action == Action.KEEP and preset.colour)
+
+
+class MaterialBrush(Brush):
+    title, icon, key = "Material brush", "wall", "U"
+    hint = "Drag to say what a surface is made of."
+    template = Edit(name="Lawn", width=1, **PRESETS["Lawn"])
+    fields = ("width", "material", "on", "classes")
+    presets = presets_where(lambda preset: preset.action == Action.KEEP and not preset.colour)
+
+
 class Eraser(Brush):
     title, icon, key = "Eraser", "eraser", "E"
-    hint = "Drag to bring back the scanned reflectance."
+    hint = "Drag to bring back what was scanned."
     template = Edit(width=0.8, action=Action.RESTORE)
     fields = ("width", "softness", "on", "classes")
     presets: ClassVar = {}
@@ -102,7 +112,7 @@ class Eraser(Brush):
 
 class FoliageBrush(Brush):
     title, icon, key = "Foliage brush", "tree", "G"
-    hint = "Drag over crowns. Raising gives fuller, darker leaves; lowering thins them. Alt does the opposite."
+    hint = "Drag over crowns. Raising gives more leaves; lowering thins them. Alt does the opposite."
     template = Edit(width=3, action=Action.RAISE, reflectance=0.6, softness=0.5, on=Target.VEGETATION)
     fields = ("action", "width", "reflectance", "softness", "on", "classes")
     presets: ClassVar = {}
@@ -122,5 +132,5 @@ class MarkingRemover(Brush):
     def _stroke(self) -> Edit:
         assert self._first
         stroke = super()._stroke()
-        asphalt = reflectance_beside(stroke, self._first.surface.samples, self._first.reflectance)
+        asphalt = reflectance_beside(stroke, self._first.surface.samples, self._first.channels.reflectance)
         return stroke if asphalt is None else stroke.changed(reflectance=asphalt)

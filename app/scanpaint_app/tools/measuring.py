@@ -1,4 +1,4 @@
-"""Tools that read the scene or mark part of it out, and change no reflectance."""
+"""Tools that read the scene or mark part of it out, and make no edit."""
 
 from collections.abc import Iterator
 
@@ -9,11 +9,18 @@ from scanpaint_app.tools.tool import Outline, Pointer, Tool
 
 class Eyedropper(Tool):
     title, icon, key = "Eyedropper", "eyedropper", "I"
-    hint = "Click to take a reflectance for the brush and the fills."
+    hint = "Click to take a reflectance, colour or material for the tool that you were painting with."
 
     def press(self, at: Pointer) -> None:
-        if pick := at.pick():
-            self.toolbox.take_reflectance(round(float(at.reflectance[pick.sample]), 2))
+        if (pick := at.pick()) is None:
+            return
+        scene = at.surface.scene
+        if at.colours is not None:
+            rgb = at.colours[np.unravel_index(pick.sample, at.surface.valid.shape)][:3]
+        else:
+            rgb = None if scene.rgb is None else scene.rgb[at.surface.samples.point_of(pick.sample)]
+        reflectance = round(float(at.channels.reflectance[pick.sample].clip(0, 1)), 2)
+        self.toolbox.take(reflectance, at.material_of(pick) or None, None if rgb is None else f"#{bytes(rgb).hex()}")
 
 
 class TwoPointTool(Tool):

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from scanpaint.cloud import Scene, on_ground
-from scanpaint.edits import Edit, Pattern, Shape, Target, centre_line, centre_lines, covered_by, to_local
+from scanpaint.edits import Edit, Pattern, Shape, centre_line, centre_lines, covered_by, to_local
 from scanpaint_app.tools.tool import Outline, Pointer, Tool
 
 GRAB_PIXELS = 9  # from a handle within which a press takes it
@@ -36,7 +36,7 @@ class Select(Tool):
         if self._held is None:
             return
         edit, part, vertex = self._held
-        if pick := at.pick(ground=edit.on == Target.GROUND or not edit.has_heights):
+        if pick := at.pick(ground=edit.is_on_ground or not edit.has_heights):
             parts = [list(vertices) for vertices in edit.parts]
             parts[part][vertex] = tuple(self.document.scene.frame.to_file(pick.position)[: 2 + edit.has_heights])
             self._moved = edit.changed(parts=parts)
@@ -61,7 +61,7 @@ class Select(Tool):
         """The latest edit that covers the pixel. Thin lines and the gaps between dashes count as wider and whole."""
         if (pick := at.pick()) is None:
             return None
-        pixel = at.surface.samples.only(pick.sample)
+        pixel = at.surface.samples.only(np.array([pick.sample]))
         for number, edit in reversed(list(enumerate(self.document.project.edits))):
             generous = edit.model_copy(update={"width": max(edit.width, _CLICK_WIDTH), "pattern": Pattern.STROKE})
             if edit.parts and not edit.hidden and len(covered_by(generous, pixel)[0]):

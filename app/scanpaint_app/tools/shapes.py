@@ -5,13 +5,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from scanpaint.edits import Edit, Pattern, Target, draped, fitted_in_depth
+from scanpaint.edits import PRESETS, Edit, Pattern, Target, draped, fitted_in_depth
 from scanpaint.raster import PerspectiveImage
 from scanpaint_app.state.document import TAPPED_MS
-from scanpaint_app.tools.brushes import SURFACES
 from scanpaint_app.tools.tool import EditTool, Outline, Pointer, ToolHost
 
 _RAY_LENGTH = 10  # metres to a vertex of an area in an image, until `fitted_in_depth` moves it
+_WHITE = PRESETS["Lane paint"]
 _FINISH = "Enter, a double-click or a right-click finishes; Backspace drops the last vertex."
 
 
@@ -88,14 +88,17 @@ class Marking(ClickedShape):
     hint = f"Click along the road. {_FINISH}"
     least_vertices = 2
     template = Edit(name="Solid line", pattern=Pattern.SOLID, on=Target.GROUND)
-    fields = ("width", "dashes", "curved", "reflectance", "classes")
+    fields = ("width", "dashes", "curved", "reflectance", "colour", "classes")
     presets: ClassVar = {
-        "Solid line": {"pattern": Pattern.SOLID, "width": 0.15},
-        "Dashed line": {"pattern": Pattern.DASHED, "width": 0.15, "dash": 3.0, "gap": 3.0},
-        "Double line": {"pattern": Pattern.DOUBLE, "width": 0.15},
-        "Stop line": {"pattern": Pattern.SOLID, "width": 0.5},
-        "Zebra crossing": {"pattern": Pattern.ZEBRA, "width": 3.0, "dash": 0.5, "gap": 0.5},
-        "Arrow": {"pattern": Pattern.ARROW, "width": 0.15},
+        "Solid line": _WHITE | {"pattern": Pattern.SOLID, "width": 0.15},
+        "Dashed line": _WHITE | {"pattern": Pattern.DASHED, "width": 0.15, "dash": 3.0, "gap": 3.0},
+        "Double line": _WHITE | {"pattern": Pattern.DOUBLE, "width": 0.15},
+        "Stop line": _WHITE | {"pattern": Pattern.SOLID, "width": 0.5},
+        "Zebra crossing": _WHITE | {"pattern": Pattern.ZEBRA, "width": 3.0, "dash": 0.5, "gap": 0.5},
+        "Arrow": _WHITE | {"pattern": Pattern.ARROW, "width": 0.15},
+        "Yellow line": PRESETS["Yellow line"] | {"pattern": Pattern.SOLID, "width": 0.15},
+        "Red lane": PRESETS["Red lane"] | {"pattern": Pattern.SOLID, "width": 1.5},
+        "Green lane": PRESETS["Green lane"] | {"pattern": Pattern.SOLID, "width": 1.5},
     }
 
     def build(self, vertices: list[np.ndarray]) -> Edit:
@@ -112,8 +115,8 @@ class Polygon(ClickedShape):
     hint = f"Click round an area. {_FINISH}"
     least_vertices = 3
     template = Edit(name="Dense foliage", on=Target.VEGETATION)
-    fields: ClassVar[tuple[str, ...]] = ("action", "reflectance", "on", "classes")
-    presets = SURFACES
+    fields: ClassVar[tuple[str, ...]] = ("action", "reflectance", "colour", "material", "on", "classes")
+    presets = PRESETS
 
     def vertex_at(self, at: Pointer) -> np.ndarray | None:
         if self._seen_in is None:

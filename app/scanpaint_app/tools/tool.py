@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, ClassVar, Protocol
@@ -10,11 +10,14 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 from PySide6.QtCore import SignalInstance
 
-from scanpaint.cloud import Axes
-from scanpaint.edits import Box, Edit, Target
+from scanpaint.cloud import Axes, Material
+from scanpaint.edits import PRESETS, Box, Channels, Edit
 from scanpaint.raster import Pick, Pickable
 from scanpaint_app.state.document import Document
 from scanpaint_app.ui.theme import HIGHLIGHT
+
+Presets = Mapping[str, Mapping[str, Any]]
+"""The fields that each preset sets, by its name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +25,10 @@ class Pointer:
     """The mouse over an image of the cloud."""
 
     surface: Pickable
-    reflectance: np.ndarray
-    """The reflectance of the surface's samples, as shown."""
+    channels: Channels
+    """The edited channels of the surface's samples."""
+    colours: np.ndarray | None
+    """The image that the eyedropper takes colour from. None where it takes the cloud's measured colour."""
     place: np.ndarray
     """The position in image coordinates."""
     pixel: float
@@ -32,6 +37,10 @@ class Pointer:
 
     def pick(self, *, ground: bool = False) -> Pick | None:
         return _pick(self.surface, *self.place, ground)
+
+    def material_of(self, pick: Pick) -> Material:
+        """The material that an edit told, or else the one that the model found."""
+        return Material(int(self.channels.material[pick.sample] or self.surface.samples.material[pick.sample]))
 
     def pixels_from(self, places: np.ndarray) -> np.ndarray:
         return np.linalg.norm(places - self.place, axis=-1) / self.pixel
@@ -68,7 +77,11 @@ class ToolHost(Protocol):
     def edit_box(self) -> Box | None: ...
     @property
     def region_drawn(self) -> SignalInstance: ...
-    def take_reflectance(self, value: float) -> None: ...
+    @property
+    def pointed(self) -> SignalInstance: ...
+    @property
+    def said(self) -> SignalInstance: ...
+    def take(self, reflectance: float, material: Material | None, colour: str | None) -> None: ...
 
 
 class Tool:
@@ -99,17 +112,21 @@ class Tool:
         return iter(())
 
 
+def presets_where(suits: Callable[[Edit], object]) -> Presets:
+    return {name: fields for name, fields in PRESETS.items() if suits(Edit(**fields))}
+
+
 class EditTool(Tool):
     """A tool that makes edits like its `template`, which the options panel changes."""
 
     template: Edit
     fields: ClassVar[tuple[str, ...]]
     """The fields of the template that the user may set."""
-    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    presets: ClassVar[Presets] = {}
 
     @property
     def follows_ground(self) -> bool:
-        return self.template.on == Target.GROUND
+        return self.template.is_on_ground
 
     def make(self, **fields: Any) -> Edit:
         return self.template.changed(name=self.template.name or self.title, box=self.toolbox.edit_box, **fields)

@@ -4,11 +4,13 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
+from scanpaint.cloud import Material
 from scanpaint.edits import Action, Box, Edit
 from scanpaint_app.state.document import Document
-from scanpaint_app.tools.brushes import Brush, Eraser, FoliageBrush, MarkingRemover
+from scanpaint_app.tools.brushes import Brush, ColourBrush, Eraser, FoliageBrush, MarkingRemover, MaterialBrush
 from scanpaint_app.tools.measuring import ClipBox, Eyedropper, Ruler
 from scanpaint_app.tools.navigation import DropCamera, Look
+from scanpaint_app.tools.objects import ObjectFill
 from scanpaint_app.tools.select import Select, outlines_of
 from scanpaint_app.tools.shapes import Lasso, Marking, Polygon, ThresholdRegion
 from scanpaint_app.tools.tool import EditTool, Pointer, Tool
@@ -16,12 +18,14 @@ from scanpaint_app.tools.tool import EditTool, Pointer, Tool
 SomeTool = TypeVar("SomeTool", bound=Tool)
 
 GROUPS: tuple[tuple[type[Tool], ...], ...] = (
-    (Select, Brush, Eraser),
+    (Select, Brush, ColourBrush, MaterialBrush, Eraser),
     (Marking, MarkingRemover),
-    (FoliageBrush, Polygon, Lasso),
+    (FoliageBrush, Polygon, Lasso, ObjectFill),
     (Eyedropper, Ruler, ClipBox, ThresholdRegion),
     (Look, DropCamera),
 )
+_DIPPED = Brush, ColourBrush, MaterialBrush, Marking, Polygon, Lasso, ObjectFill
+"""The tools that the eyedropper loads."""
 LEAST_WIDTH, MOST_WIDTH = 0.02, 50.0  # metres
 
 
@@ -31,12 +35,15 @@ class Toolbox(QObject):
     pointed = Signal()
     """Sent when the mouse has moved, or a tool's outlines may have."""
     region_drawn = Signal(object)
+    said = Signal(str)
+    """Sent with a tool's message for the status bar."""
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self.document = document
         self._tools: dict[type, Any] = {kind: kind(self) for group in GROUPS for kind in group}
         self.current: Tool = self[Brush]
+        self._painter: EditTool = self[Brush]
         self.pointer: Pointer | None = None
         self.clips_view, self.clips_edits = True, False
         document.opened.connect(self._start_afresh)
@@ -56,6 +63,8 @@ class Toolbox(QObject):
         if self.current is not self[kind]:
             self.current.cancel()
             self.current = self[kind]
+            if kind in _DIPPED:
+                self._painter = self._tools[kind]
             if kind is not Select:  # or Del would remove an edit that no view shows as selected
                 self.document.select(None)
         self.changed.emit()
@@ -94,10 +103,21 @@ class Toolbox(QObject):
             width = min(max(tool.template.width * factor, LEAST_WIDTH), MOST_WIDTH)
             self.set_template(tool.template.changed(width=round(width, 3)))
 
-    def take_reflectance(self, value: float) -> None:
-        for tool in (self[Brush], self[Polygon], self[Lasso]):
-            tool.template = tool.template.changed(name="", action=Action.SET, reflectance=min(max(value, 0), 1))
-        self.choose(Brush)
+    def take(self, reflectance: float, material: Material | None, colour: str | None) -> None:
+        """Go back to the last painting tool, loaded with a place's colour, material or reflectance: what it paints."""
+        tool = self._painter
+        if tool.template.colour or isinstance(tool, ColourBrush):
+            if colour is None:
+                self.said.emit("This cloud has no measured colour. Take one from the generated picture.")
+                return
+            tool.template = tool.template.changed(name="", colour=colour)
+        elif tool.template.action == Action.KEEP:
+            tool.template = tool.template.changed(name="", material=material or tool.template.material)
+        else:
+            for one in {tool, self[Brush], self[Polygon], self[Lasso]}:
+                if one.template.action != Action.KEEP:
+                    one.template = one.template.changed(name="", action=Action.SET, reflectance=reflectance)
+        self.choose(type(tool))
 
     def _start_afresh(self) -> None:
         """Forgets the last cloud, and limits to its classes, which could silently paint nothing in another."""

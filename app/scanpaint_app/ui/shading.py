@@ -1,11 +1,14 @@
-"""The colours that the views show reflectance, distance, height and class in."""
+"""The colours that the views show reflectance, distance, height, class and material in."""
+
+from enum import Enum
 
 import numpy as np
 import pyqtgraph
 from PIL import ImageColor
 
+from scanpaint.cloud import Material
 from scanpaint.colourize import LEVELS, Palette
-from scanpaint.edits import Region, touched_by
+from scanpaint.edits import Channels, Region, touched_by
 from scanpaint.raster import Pickable
 from scanpaint_app.ui.theme import CANVAS
 
@@ -14,8 +17,8 @@ _FAR = 120.0
 """The ends of the distance scale, in metres: the road under a vehicle, and the end of a street."""
 _MASK = (255, 120, 40)
 _GREY_LEVELS = np.rint(28 + 227 * np.linspace(0, 1, LEVELS) ** 0.85)  # the darkest return is lighter than none
-GREYS = Palette(np.column_stack([_GREY_LEVELS] * 3), _MASK, ImageColor.getrgb(CANVAS))
-VIRIDIS = Palette(pyqtgraph.colormap.get("viridis").getLookupTable(nPts=LEVELS), _MASK, ImageColor.getrgb(CANVAS))
+GREYS = Palette(np.column_stack([_GREY_LEVELS] * 3), ImageColor.getrgb(CANVAS))
+VIRIDIS = Palette(pyqtgraph.colormap.get("viridis").getLookupTable(nPts=LEVELS), ImageColor.getrgb(CANVAS))
 _ASPRS_CLASSES = {
     0: ("never classified", (150, 150, 150)),
     1: ("unclassified", (190, 190, 190)),
@@ -35,15 +38,93 @@ _ASPRS_CLASSES = {
 }
 CLASS_COLOURS = np.random.default_rng(0).integers(70, 240, (256, 3), np.uint8)
 CLASS_COLOURS[list(_ASPRS_CLASSES)] = [colour for _, colour in _ASPRS_CLASSES.values()]
+_MATERIALS = {
+    Material.UNKNOWN: (70, 74, 84),
+    Material.ROAD: (128, 100, 160),
+    Material.PAVEMENT: (205, 170, 200),
+    Material.GRASS: (175, 225, 110),
+    Material.WALL: (235, 165, 95),
+    Material.FOLIAGE: (70, 165, 70),
+    Material.WOOD: (130, 85, 50),
+    Material.VEHICLE: (65, 105, 235),
+    Material.FURNITURE: (165, 170, 178),
+    Material.MARKING: (255, 255, 255),
+    Material.GLASS: (150, 225, 240),
+    Material.ROOF: (200, 70, 65),
+    Material.TYRE: (35, 50, 130),
+    Material.SIGN: (250, 225, 50),
+    Material.EVERGREEN: (10, 110, 100),
+    Material.PERSON: (250, 70, 185),
+    Material.SOIL: (175, 145, 95),
+    Material.WATER: (40, 165, 215),
+}
+MATERIAL_COLOURS = np.array([_MATERIALS[material] for material in Material], np.uint8)
+
+Legend = tuple[tuple[str, tuple[int, ...]], ...]
+"""Names, each with its RGB colour."""
+
+
+class ColourBy(Enum):
+    """What a view's colours show. Each view offers those that suit it."""
+
+    GENERATED = "Generated RGB"
+    ORIGINAL = "Original RGB"
+    REFLECTANCE = "Reflectance"
+    DISTANCE = "Distance"
+    HEIGHT = "Height"
+    MATERIAL = "Material"
+    CLASS = "Class"
+    SOURCE = "Colour source"
+
+
+def choices(*modes: ColourBy) -> dict[str, ColourBy]:
+    return {mode.value: mode for mode in modes}
+
+
+def material_legend(materials: np.ndarray) -> Legend:
+    """The materials that occur among these codes."""
+    present = map(Material, np.flatnonzero(np.bincount(materials)))
+    return tuple((material.name.lower(), _MATERIALS[material]) for material in present)
 
 
 def class_name(code: int) -> str:
     return f"{code} {_ASPRS_CLASSES[code][0]}" if code in _ASPRS_CLASSES else str(code)
 
 
-def reflectance_image(surface: Pickable, reflectance: np.ndarray, mask: Region | None) -> np.ndarray:
-    """Reflectance in grey, as H×W×4 uint8, with what `mask` would touch tinted."""
-    return GREYS.image(reflectance, surface.valid, touched_by(mask, surface.samples, reflectance)[0] if mask else None)
+def reflectance_image(surface: Pickable, channels: Channels, mask: Region | None) -> np.ndarray:
+    """Reflectance in grey under the edits' colours, as H×W×4 uint8, with what `mask` would touch tinted."""
+    image = GREYS.image(channels.reflectance, surface.valid)
+    pixels = image.reshape(-1, 4)[:, :3]
+    lay_hints(pixels, channels, surface.valid.ravel())
+    return _masked(image, surface, channels, mask)
+
+
+def material_image(surface: Pickable, channels: Channels, mask: Region | None) -> tuple[np.ndarray, Legend]:
+    materials = channels.material_over(surface.samples.material)
+    image = colour_image(surface, MATERIAL_COLOURS.take(materials, axis=0), channels, mask)
+    return image, material_legend(materials[surface.valid.ravel() >= 0.5])
+
+
+def colour_image(surface: Pickable, colours: np.ndarray, channels: Channels, mask: Region | None) -> np.ndarray:
+    """The (N, 3) colours of a surface's samples, as H×W×3 uint8."""
+    image = np.where(surface.valid[..., None] >= 0.5, colours.reshape(*surface.valid.shape, 3), GREYS.rgb[-1])
+    return _masked(image, surface, channels, mask)
+
+
+def lay_hints(colours: np.ndarray, channels: Channels, valid: np.ndarray | None = None) -> None:
+    """Blend the colours that edits tell into (N, 3) uint8 `colours`, in place, so that the painter sees the stroke."""
+    hinted = np.flatnonzero(channels.hinted > 0)
+    hinted = hinted if valid is None else hinted[valid[hinted] >= 0.5]
+    weight = channels.hinted[hinted, None]
+    hints = np.column_stack([band[hinted] for band in (channels.red, channels.green, channels.blue)])
+    colours[hinted] = np.rint(colours[hinted] * (1 - weight) + 255 * hints * weight)
+
+
+def _masked(image: np.ndarray, surface: Pickable, channels: Channels, mask: Region | None) -> np.ndarray:
+    if mask:
+        touched = touched_by(mask, surface.samples, channels.reflectance, channels.material)[0]
+        image.reshape(-1, image.shape[2])[touched[surface.valid.ravel()[touched] >= 0.5], :3] = _MASK
+    return image
 
 
 def distance_scale(distance: np.ndarray) -> np.ndarray:

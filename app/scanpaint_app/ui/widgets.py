@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QEvent, QRect, QSignalBlocker, QSize, Qt, Signal
-from PySide6.QtGui import QImage, QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QImage, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QBoxLayout,
+    QColorDialog,
     QComboBox,
     QDoubleSpinBox,
     QFormLayout,
     QLabel,
     QLayout,
+    QLineEdit,
     QPushButton,
     QSizePolicy,
     QSlider,
@@ -90,6 +92,18 @@ class DropDown(QComboBox):
             self.setCurrentIndex(self._values.index(value) if value in self._values else -1)
 
 
+def _typed_into(field: QWidget, event: QEvent, handle: Callable[[QEvent], bool]) -> bool:
+    """Handle a field's event. Enter is kept from the window's shortcut, and hands the keyboard back to the tools."""
+    is_enter = isinstance(event, QKeyEvent) and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+    if is_enter and event.type() == QEvent.Type.ShortcutOverride:
+        event.accept()
+        return True
+    handled = handle(event)
+    if is_enter and event.type() == QEvent.Type.KeyPress:
+        field.clearFocus()
+    return handled
+
+
 class Number(QDoubleSpinBox):
     """A number field without arrows, which reports when typing is finished."""
 
@@ -109,15 +123,7 @@ class Number(QDoubleSpinBox):
     minimumSizeHint = sizeHint
 
     def event(self, event: QEvent) -> bool:
-        """Keep Enter from the window's shortcut, and then hand the keyboard back to the tools."""
-        is_enter = isinstance(event, QKeyEvent) and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-        if is_enter and event.type() == QEvent.Type.ShortcutOverride:
-            event.accept()
-            return True
-        handled = super().event(event)
-        if is_enter and event.type() == QEvent.Type.KeyPress:
-            self.clearFocus()
-        return handled
+        return _typed_into(self, event, super().event)
 
     def show_value(self, value: float) -> None:
         if round(value, self.decimals()) != self.value():  # or what is being typed would be lost
@@ -149,6 +155,51 @@ class SliderNumber(QWidget):
         if not self.slider.isSliderDown():
             with QSignalBlocker(self.slider):
                 self.slider.setValue(round(_SLIDER_STEPS * (value / self._top) ** (1 / self._power)))
+
+
+class _Text(QLineEdit):
+    def event(self, event: QEvent) -> bool:
+        return _typed_into(self, event, super().event)
+
+
+class ColourField(QWidget):
+    """A colour as #rrggbb, or None: a swatch that opens the colour picker, beside the colour in writing."""
+
+    picked = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.value: str | None = None
+        self.swatch = button("", "Choose a colour", self._open_picker)
+        self.swatch.setFixedWidth(44)
+        self.text = _Text(placeholderText="Unchanged", clearButtonEnabled=True)
+        self.text.setToolTip("Such as #b03a2e or firebrick. Empty leaves the colour to the model.")
+        self.text.editingFinished.connect(self._read)
+        self.text.textEdited.connect(lambda text: text or self._pick(None))
+        self.setLayout(row(self.swatch, self.text))
+
+    def show_value(self, colour: str | None) -> None:
+        if colour != self.value:  # or what is being typed would be lost
+            self.value = colour
+            self.text.setText(colour or "")
+            self.swatch.setStyleSheet(f"QPushButton {{ background: {colour}; }}" if colour else "")
+
+    def _read(self) -> None:
+        """Take what was typed, with or without its #. What is no colour gives way to the last one."""
+        text = self.text.text().strip()
+        self.text.setText(self.value or "")
+        if name := next(filter(QColor.isValidColorName, (text, f"#{text}")), None):
+            self._pick(QColor(name).name())
+
+    def _pick(self, colour: str | None) -> None:
+        if colour != self.value:
+            self.picked.emit(colour)
+
+    def _open_picker(self) -> None:
+        picker = QColorDialog(QColor(self.value or "grey"), self.window())
+        picker.colorSelected.connect(lambda colour: self._pick(colour.name()))
+        picker.finished.connect(picker.deleteLater)
+        picker.open()
 
 
 def qimage_of(pixels: np.ndarray) -> QImage:

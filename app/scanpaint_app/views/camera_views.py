@@ -24,7 +24,7 @@ class ScanView(ImageView):
     def show_frame(self, frame: PreviewFrame) -> None:
         lens = frame.request.camera.lens
         extent = QRectF(0, 0, lens.width, lens.height)
-        self.show_image(self._pixels_of(frame), extent, frame.surface, frame.reflectance)
+        self._show_pixels(frame, extent)
         self.frame = frame
         self.notice = without_flags(frame.notice)
         if extent != self._extent:
@@ -35,8 +35,10 @@ class ScanView(ImageView):
         if self._extent.isValid():
             self.look_at(self._extent)
 
-    def _pixels_of(self, frame: PreviewFrame) -> np.ndarray:
-        return frame.scan
+    def _show_pixels(self, frame: PreviewFrame, extent: QRectF) -> None:
+        self.legend = frame.legend
+        self.colours = frame.picture if frame.request.scene.rgb is None else None
+        self.show_image(frame.scan, extent, frame.surface, frame.channels)
 
 
 class PictureView(ScanView):
@@ -45,11 +47,13 @@ class PictureView(ScanView):
     wipe = 0.5
     _is_wiping = False
 
-    def _pixels_of(self, frame: PreviewFrame) -> np.ndarray:
-        if frame.comparison_picture is None:
-            return frame.picture
-        split = round(self.wipe * frame.picture.shape[1])
-        return np.hstack([frame.comparison_picture[:, :split], frame.picture[:, split:]])
+    def _show_pixels(self, frame: PreviewFrame, extent: QRectF) -> None:
+        pixels = frame.picture
+        if frame.comparison_picture is not None:
+            split = round(self.wipe * pixels.shape[1])
+            pixels = np.hstack([frame.comparison_picture[:, :split], pixels[:, split:]])
+        self.colours = pixels
+        self.show_image(pixels, extent, frame.surface, frame.channels)
 
     def wipe_x(self) -> float | None:
         if self.frame is None or self.frame.comparison_picture is None:

@@ -1,37 +1,40 @@
 """The points that the 3D view shows, and their colours. They are chosen on a worker thread."""
 
-from dataclasses import dataclass
-from enum import Enum
+from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from scanpaint.cloud import ColourSource, Samples, Scene, thinned
-from scanpaint.colourize import VisitedColours
+from scanpaint.colourize import LiveColours, VisitedColours
 from scanpaint.edits import Replay, apply_edits
+from scanpaint.progress import Progress
 from scanpaint_app.state.colour_cache import CachedColours
 from scanpaint_app.state.preview import PreviewFrame
-from scanpaint_app.ui.shading import CLASS_COLOURS, GREYS, VIRIDIS
+from scanpaint_app.ui.shading import (
+    CLASS_COLOURS,
+    GREYS,
+    MATERIAL_COLOURS,
+    VIRIDIS,
+    ColourBy,
+    Legend,
+    class_name,
+    lay_hints,
+    material_legend,
+)
 
 BATCH = 24_576
 """The points in one OpenGL draw call. Drawing can pause between batches."""
 MOST_POINTS = 4_000_000
 """The 3D view's point budget. A larger cloud is thinned."""
+_LISTED_CLASSES = 12
 SOURCE_COLOURS = {
     ColourSource.GENERATED: ("generated", (70, 190, 120)),
     ColourSource.NEIGHBOUR: ("neighbour", (245, 200, 70)),
     ColourSource.PHOTO: ("photo", (80, 150, 250)),
     ColourSource.GREY: ("not covered", (235, 80, 90)),
 }
-
-
-class ColourBy(Enum):
-    GENERATED = "Generated RGB"
-    ORIGINAL = "Original RGB"
-    REFLECTANCE = "Reflectance"
-    HEIGHT = "Height"
-    CLASS = "Class"
-    SOURCE = "Colour source"
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,17 @@ class ColouringRequest:
     cached: CachedColours | None
     """The colours from "Colourize all" or an export."""
     cache_is_current: bool
+    progress: Progress = field(compare=False)
+    """A callback that cancels the work once it is no longer wanted."""
+
+
+class ColouredPoints(NamedTuple):
+    """The drawn points of a scene, in drawing order."""
+
+    scene: Scene
+    positions: np.ndarray
+    colours: np.ndarray
+    legend: Legend
 
 
 class _DrawnPoints:
@@ -56,29 +70,50 @@ class _DrawnPoints:
         dealt = np.arange(batches * BATCH).reshape(-1, batches).T.ravel()
         self.drawing_order = dealt[dealt < len(self.index)]
         self.positions = np.ascontiguousarray(self.samples.position.T[self.drawing_order])
+        self._live = LiveColours(self.samples)
         self._visited = VisitedColours(self.samples, GREYS)
         self._visited_key: object = None
 
-    def colours(self, request: ColouringRequest) -> np.ndarray:
+    def colours(self, request: ColouringRequest) -> tuple[np.ndarray, Legend]:
+        edits = request.frame.request.edits
         match request.by:
             case ColourBy.GENERATED:
-                return self._generated(request)[0]
+                return self._generated(request), ()
             case ColourBy.ORIGINAL if self.scene.rgb is not None:
-                return self.scene.rgb.take(self.index, axis=0)
+                return self.scene.rgb.take(self.index, axis=0), ()
             case ColourBy.HEIGHT:
                 z = self.samples.position[2]
                 low, high = np.percentile(z[:: len(z) // 10_000 + 1], [1, 99])
-                return VIRIDIS.colours((z - low) / (high - low + 1e-6))
+                return VIRIDIS.colours((z - low) / (high - low + 1e-6)), ()
+            case ColourBy.MATERIAL:
+                materials = self.replay(edits).material_over(self.samples.material)
+                return MATERIAL_COLOURS.take(materials, axis=0), material_legend(materials)
             case ColourBy.CLASS:
-                return CLASS_COLOURS.take(self.samples.classification, axis=0)
+                listed = self.scene.classes[:_LISTED_CLASSES]
+                legend = tuple((class_name(code), tuple(CLASS_COLOURS[code])) for code in listed)
+                return CLASS_COLOURS.take(self.samples.classification, axis=0), legend
             case ColourBy.SOURCE:
                 table = np.array([SOURCE_COLOURS[source][1] for source in ColourSource], np.uint8)
-                if request.cached:
-                    return table.take(request.cached.colours.source[self.index], axis=0)
-                return table.take(self._generated(request)[1] * ColourSource.GENERATED, axis=0)
-        return GREYS.colours(self.replay(request.frame.request.edits).reflectance)
+                return table.take(self._sources(request), axis=0), tuple(SOURCE_COLOURS.values())
+        channels = self.replay(edits)
+        greys = GREYS.colours(channels.reflectance)
+        lay_hints(greys, channels)
+        return greys, ()
 
-    def _generated(self, request: ColouringRequest) -> tuple[np.ndarray, np.ndarray]:
+    def _generated(self, request: ColouringRequest) -> np.ndarray:
+        shown = request.frame.request
+        if not shown.generator.colours_points:
+            return self._from_views(request)[0]
+        if request.cached and request.cache_is_current:  # it has the photos' colours too, if the project uses them
+            return request.cached.colours.rgb.take(self.index, axis=0)
+        return self._live.update(shown.generator, self.replay(shown.edits), shown.month, request.progress)
+
+    def _sources(self, request: ColouringRequest) -> np.ndarray:
+        if request.cached:
+            return request.cached.colours.source[self.index]
+        return self._from_views(request)[1] * ColourSource.GENERATED
+
+    def _from_views(self, request: ColouringRequest) -> tuple[np.ndarray, np.ndarray]:
         """The colours from the cache and from the views visited in this month, and which points have one."""
         frame = request.frame
         cached = request.cached
@@ -97,7 +132,7 @@ class _DrawnPoints:
 _drawn_points = lru_cache(1)(_DrawnPoints)
 
 
-def colour_points(request: ColouringRequest) -> tuple[Scene, np.ndarray, np.ndarray]:
-    """The scene, and the positions and colours of its drawn points, in drawing order."""
+def colour_points(request: ColouringRequest) -> ColouredPoints:
     points = _drawn_points(request.frame.request.scene, request.focus)
-    return points.scene, points.positions, points.colours(request).take(points.drawing_order, axis=0)
+    colours, legend = points.colours(request)
+    return ColouredPoints(points.scene, points.positions, colours.take(points.drawing_order, axis=0), legend)

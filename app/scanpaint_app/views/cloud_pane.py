@@ -2,29 +2,28 @@
 
 import html
 
-import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QWidget
 
-from scanpaint.cloud import Scene
+from scanpaint.errors import Cancelled
 from scanpaint_app.state.colour_cache import ColourCache
 from scanpaint_app.state.preview import LivePreview
 from scanpaint_app.tools.toolbox import Toolbox
-from scanpaint_app.ui.shading import CLASS_COLOURS, class_name
+from scanpaint_app.ui.shading import ColourBy, Legend, choices
 from scanpaint_app.ui.widgets import DropDown, Pane, column, icon_button
-from scanpaint_app.views.cloud_colours import MOST_POINTS, SOURCE_COLOURS, ColourBy, ColouringRequest, colour_points
+from scanpaint_app.views.cloud_colours import MOST_POINTS, ColouredPoints, ColouringRequest, colour_points
 from scanpaint_app.views.cloud_view import CloudView
 from scanpaint_app.workers.worker import Worker
 
+CLOUD_MODES = tuple(by for by in ColourBy if by is not ColourBy.DISTANCE)
 FOCUS_GRID = 25.0
 """Metres that the pivot moves before a large cloud is thinned anew."""
-_LISTED_CLASSES = 12
 
 
 class CloudPane(Pane):
     def __init__(self, toolbox: Toolbox, preview: LivePreview, colour_cache: ColourCache) -> None:
         self.view = view = CloudView(toolbox, lambda: preview.is_settled)
-        self.colour_by = DropDown({by.value: by for by in ColourBy}, "What the points' colours show")
+        self.colour_by = DropDown(choices(*CLOUD_MODES), "What the points' colours show")
         self.legend = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
         self.legend.setObjectName("legend")
         self.legend.setVisible(False)
@@ -50,27 +49,29 @@ class CloudPane(Pane):
             return
         focus = (self.view.orbit.pivot / FOCUS_GRID).round() * FOCUS_GRID * (len(document.scene) > MOST_POINTS)
         cached = self._colour_cache.shown, bool(self._colour_cache.current)
-        self.worker.submit(ColouringRequest(frame, tuple(focus), self.colour_by.value, *cached))
-        self._show_legend()
 
-    def _show_legend(self) -> None:
-        shown = len(self.view.positions)
-        count = len(self.document.scene)
-        thinning = f"Thinned to {shown:,} of {count:,} points, in this view only." if 0 < shown < count else ""
-        self.legend.setText("<br>".join(filter(None, [self._colour_key(), thinning])))
+        def give_way(*_: object) -> None:
+            """Stop for a gesture or a newer frame, which will ask again."""
+            if document.is_draft or self._preview.frame is not frame:
+                raise Cancelled
+
+        self.worker.submit(ColouringRequest(frame, tuple(focus), self.colour_by.value, *cached, give_way))
+
+    def _show_points(self, points: ColouredPoints) -> None:
+        if points.scene is not self.document.scene:
+            return
+        self.view.show_points(points.positions, points.colours)
+        shown = len(points.positions)
+        count = len(points.scene)
+        lines = [_as_html(points.legend)]
+        if self.colour_by.value is ColourBy.ORIGINAL and points.scene.rgb is None:
+            lines.append("This cloud has no colour of its own, so its reflectance is shown.")
+        if shown < count:
+            lines.append(f"Thinned to {shown:,} of {count:,} points, in this view only.")
+        self.legend.setText("<br>".join(filter(None, lines)))
         self.legend.setVisible(bool(self.legend.text()))
 
-    def _colour_key(self) -> str:
-        by = self.colour_by.value
-        if by is ColourBy.ORIGINAL and self.document.scene.rgb is None:
-            return "This cloud has no colour of its own, so its reflectance is shown."
-        classes = ((class_name(code), CLASS_COLOURS[code]) for code in self.document.scene.classes[:_LISTED_CLASSES])
-        keys = SOURCE_COLOURS.values() if by is ColourBy.SOURCE else classes if by is ColourBy.CLASS else ()
-        swatch = '<span style="color: rgb({1}, {2}, {3})">■</span>&nbsp;{0}'
-        return "&emsp;".join(swatch.format(html.escape(name), *colour) for name, colour in keys)
 
-    def _show_points(self, result: tuple[Scene, np.ndarray, np.ndarray]) -> None:
-        scene, positions, colours = result
-        if scene is self.document.scene:
-            self.view.show_points(positions, colours)
-            self._show_legend()
+def _as_html(legend: Legend) -> str:
+    swatch = '<span style="color: rgb({1}, {2}, {3})">■</span>&nbsp;{0}'
+    return "&ensp; ".join(swatch.format(html.escape(name), *colour) for name, colour in legend)

@@ -7,9 +7,11 @@ import pyqtgraph
 from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
 
+from scanpaint.edits import Channels
 from scanpaint.raster import Pickable
 from scanpaint_app.tools.tool import Outline, Pointer
 from scanpaint_app.tools.toolbox import Toolbox
+from scanpaint_app.ui.shading import Legend
 from scanpaint_app.ui.theme import CANVAS
 
 Button = Qt.MouseButton
@@ -21,6 +23,8 @@ ZOOM_PER_NOTCH = 0.8
 CLICK_PIXELS = 3
 """The movement up to which a press and release are a click."""
 _WIDTH_PER_NOTCH = 1.2
+_TAG_PADDING = 12  # pixels
+_LEGEND_GAP = 3  # pixels
 _SHADE = QColor(0, 0, 0, 150)
 
 
@@ -42,7 +46,11 @@ class ImageView(pyqtgraph.GraphicsView):
         self.setMinimumSize(160, 100)
         self.viewport().setCursor(Qt.CursorShape.CrossCursor)
         self.surface: Pickable | None = None
-        self.reflectance = self._pixels = np.empty(0)
+        self._pixels = np.empty(0)
+        self.channels = Channels.unedited(self._pixels)
+        self.colours: np.ndarray | None = None
+        """The image that the eyedropper takes colour from, if not from the cloud."""
+        self.legend: Legend = ()
         self._placed = QRectF()
         self.notice = ""
         self._panned_from: QPointF | None = None
@@ -53,9 +61,9 @@ class ImageView(pyqtgraph.GraphicsView):
             signal.connect(self._repaint)
         self.document.opened.connect(self._forget)
 
-    def show_image(self, pixels: np.ndarray, extent: QRectF, surface: Pickable, reflectance: np.ndarray) -> None:
+    def show_image(self, pixels: np.ndarray, extent: QRectF, surface: Pickable, channels: Channels) -> None:
         self.surface = surface
-        self.reflectance = reflectance
+        self.channels = channels
         self.notice = ""
         if pixels is not self._pixels or extent != self._placed:
             self._pixels = pixels
@@ -96,7 +104,8 @@ class ImageView(pyqtgraph.GraphicsView):
             return None
         place = self.box.mapSceneToView(event.position())
         alt = bool(event.modifiers() & Qt.KeyboardModifier.AltModifier)
-        return Pointer(self.surface, self.reflectance, np.array(place.toTuple()), self.box.viewPixelSize()[0], alt)
+        pixel = self.box.viewPixelSize()[0]
+        return Pointer(self.surface, self.channels, self.colours, np.array(place.toTuple()), pixel, alt)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.setFocus()
@@ -164,6 +173,7 @@ class ImageView(pyqtgraph.GraphicsView):
         if surface := self.surface:
             for outline in self.outlines():
                 _draw_outline(painter, outline, lambda positions: self.to_widget(surface.to_image(positions)))
+            _draw_legend(painter, self.legend, self.viewport().rect())
         if self.notice:
             painter.setPen(QColor("#c5cbd6"))
             wrapped = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
@@ -192,10 +202,24 @@ def _draw_outline(painter: QPainter, outline: Outline, to_widget: Callable[[np.n
         draw_tag(painter, QPointF(*line[-1]) + QPointF(12, -26), outline.label)
 
 
+def _draw_legend(painter: QPainter, legend: Legend, area: QRect) -> None:
+    """Draw swatches and names over the top of a view, in as many rows as they need."""
+    corner = QPointF(_LEGEND_GAP, _LEGEND_GAP)
+    metrics = painter.fontMetrics()
+    for name, colour in legend:
+        text = f"     {name}"
+        width = metrics.horizontalAdvance(text) + _TAG_PADDING
+        if corner.x() + width > area.width():
+            corner = QPointF(_LEGEND_GAP, corner.y() + metrics.height() + 2 * _LEGEND_GAP)
+        draw_tag(painter, corner, text)
+        painter.fillRect(QRectF(corner.x() + 6, corner.y() + metrics.height() / 2 - 3, 10, 10), QColor(*colour))
+        corner += QPointF(width + _LEGEND_GAP, 0)
+
+
 def draw_tag(painter: QPainter, corner: QPointF, text: str, *, leftwards: bool = False) -> None:
     """Draw text on a dark patch, so that it can be read over any image."""
     metrics = painter.fontMetrics()
-    width = metrics.horizontalAdvance(text) + 12
+    width = metrics.horizontalAdvance(text) + _TAG_PADDING
     tag = QRectF(corner.x() - width * leftwards, corner.y(), width, metrics.height() + 4)
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(_SHADE)

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF
@@ -10,12 +12,14 @@ from PySide6.QtGui import QColor, QPainter, QPen, QResizeEvent
 
 from scanpaint.camera import Camera, height_above_ground
 from scanpaint.cloud import LocalBox, Scene, on_ground
-from scanpaint.edits import Edit, Region, Replay
+from scanpaint.colourize import LiveColours
+from scanpaint.edits import Channels, Edit, Region, Replay
+from scanpaint.generator import Generator
 from scanpaint.raster import GROUND_CEILING, Plan
 from scanpaint_app.tools.measuring import rectangle
 from scanpaint_app.tools.tool import Outline
 from scanpaint_app.tools.toolbox import Toolbox
-from scanpaint_app.ui.shading import reflectance_image
+from scanpaint_app.ui.shading import ColourBy, Legend, colour_image, material_image, reflectance_image
 from scanpaint_app.ui.theme import ACCENT, CLIP_BOX
 from scanpaint_app.views.image_view import MOST_DRAWN_POSES, ImageView, draw_tag
 from scanpaint_app.workers.worker import Worker
@@ -28,20 +32,44 @@ _CAMERA_PIXELS = 45
 _SCALE_BAR_PIXELS = 110
 
 
+@dataclass(frozen=True)
+class _PlanRequest:
+    area: tuple[Scene, tuple[float, ...], float, float]
+    """The arguments of `_plan_of`."""
+    edits: tuple[Edit, ...]
+    mask: Region | None
+    by: ColourBy
+    look: tuple[Generator, float | None] | None
+    """The model and the month, if the plan shows generated colour."""
+
+
+class _PlanFrame(NamedTuple):
+    request: _PlanRequest
+    plan: Plan
+    channels: Channels
+    pixels: np.ndarray
+    legend: Legend = ()
+
+
 @lru_cache(1)
-def _plan_of(scene: Scene, box: tuple[float, ...], pixel: float, ceiling: float) -> tuple[Plan, Replay]:
+def _plan_of(scene: Scene, box: tuple[float, ...], pixel: float, ceiling: float) -> tuple[Plan, Replay, LiveColours]:
     """The plan, which is kept while only the edits change."""
     plan = Plan(scene, np.reshape(box, (2, 3)), pixel, ceiling)
     plan.samples.is_ground  # noqa: B018 - computed here, not at the first mouse move
-    return plan, Replay(plan.samples)
+    return plan, Replay(plan.samples), LiveColours(plan.samples)
 
 
-def _render(request: tuple[tuple, tuple[Edit, ...], Region | None]) -> tuple[Plan, np.ndarray, np.ndarray]:
+def _render(request: _PlanRequest) -> _PlanFrame:
     """The worker's half of the view."""
-    area, edits, mask = request
-    plan, replay = _plan_of(*area)
-    reflectance = replay(edits).reflectance
-    return plan, reflectance, reflectance_image(plan, reflectance, mask)
+    plan, replay, live = _plan_of(*request.area)
+    channels = replay(request.edits)
+    if request.look:
+        generator, month = request.look
+        colours = live.update(generator, channels, month)
+        return _PlanFrame(request, plan, channels, colour_image(plan, colours, channels, request.mask))
+    if request.by is ColourBy.MATERIAL:
+        return _PlanFrame(request, plan, channels, *material_image(plan, channels, request.mask))
+    return _PlanFrame(request, plan, channels, reflectance_image(plan, channels, request.mask))
 
 
 class PlanView(ImageView):
@@ -49,6 +77,7 @@ class PlanView(ImageView):
         super().__init__(toolbox, y_down=False)
         self._ceiling = np.inf
         self._mask: Region | None = None
+        self.by = ColourBy.REFLECTANCE
         self.worker = Worker(_render, self)
         self.worker.done.connect(self._show_plan)
         self.box.setLimits(minXRange=0.5, maxXRange=1e6)
@@ -97,6 +126,10 @@ class PlanView(ImageView):
         self._ceiling = GROUND_CEILING if ground_only else np.inf
         self.refresh()
 
+    def colour_by(self, by: ColourBy) -> None:
+        self.by = by
+        self.refresh()
+
     def show_mask(self, mask: Region | None) -> None:
         self._mask = mask
         self.refresh()
@@ -114,14 +147,18 @@ class PlanView(ImageView):
         if clip := self.toolbox.view_box:
             box = box.clip(*LocalBox.of(clip, document.scene.frame).corners)
         area = document.scene, tuple(box.ravel()), pixel, self._ceiling
-        self.worker.submit((area, document.shown_edits, self._mask))
+        is_generated = self.by is ColourBy.GENERATED and document.generator.colours_points
+        look = (document.generator, document.project.month) if is_generated else None
+        self.worker.submit(_PlanRequest(area, document.shown_edits, self._mask, self.by, look))
 
-    def _show_plan(self, result: tuple[Plan, np.ndarray, np.ndarray]) -> None:
-        plan, reflectance, pixels = result
+    def _show_plan(self, frame: _PlanFrame) -> None:
+        plan = frame.plan
         if plan.scene is self.document.scene:
             rows, columns = plan.index.shape
             extent = QRectF(plan.corner[0], plan.corner[1], columns * plan.pixel, rows * plan.pixel)
-            self.show_image(pixels, extent, plan, reflectance)
+            self.legend = frame.legend
+            self.colours = frame.pixels if frame.request.look else None
+            self.show_image(frame.pixels, extent, plan, frame.channels)
 
     def outlines(self) -> Iterator[Outline]:
         document = self.document

@@ -15,7 +15,7 @@ from scanpaint_app.tools.toolbox import Toolbox
 
 WIDTH = 290
 """The panels' width in pixels, which leaves room for the views on a 1366×768 screen."""
-_TOOL_PANEL_HEIGHT = 280
+_TOOL_PANEL_HEIGHT = 326
 _BARS_HEIGHT = 100
 """The pixels that the menu bar, the toolbar and the status bar take from the panels."""
 _SIDE = Qt.DockWidgetArea.RightDockWidgetArea

@@ -152,6 +152,7 @@ class Menus:
         menu, add = self._new_menu("&View")
         add("Earlier in the year", lambda: month_bar.step(-_MONTH_STEP), "Left")
         add("Later in the year", lambda: month_bar.step(_MONTH_STEP), "Right")
+        add("As scanned", month_bar.toggle_as_scanned, "Home")
         add("Play the year", month_bar.play.toggle, "Y")
         add("Twelve months", self._exporting.year_sheet, "Ctrl+M", icon="calendar-month-outline")
         add("Wipe before and after", workspace.toggle_before_and_after, "\\")

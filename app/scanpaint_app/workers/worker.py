@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from scanpaint.errors import ScanpaintError
+from scanpaint.errors import Cancelled, ScanpaintError
 from scanpaint.runtime import use_cores
 
 _SPARE_CORES = 1
@@ -58,6 +58,9 @@ class Worker(QObject):
             return
         try:
             result = future.result()
+        except Cancelled:
+            if self._newest is None:
+                self.request = None  # so that it can be asked for again
         except ScanpaintError as error:
             self.failed.emit(str(error))
         else:

@@ -56,9 +56,15 @@ class Samples:
         points = range(len(self.scene))[self.points] if isinstance(self.points, slice) else self.points
         return int(points[sample])
 
-    def only(self, sample: int) -> Samples:
+    def only(self, chosen: np.ndarray) -> Samples:
+        """The samples at these indices."""
+        if isinstance(self.points, slice):
+            start, _, step = self.points.indices(len(self.scene))
+            points = start + step * chosen
+        else:
+            points = self.points[chosen]
         arrays = self.position, self.reflectance, self.height, self.roughness, self.horizontality
-        return Samples(self.scene, np.array([self.point_of(sample)]), *(values[..., [sample]] for values in arrays))
+        return Samples(self.scene, points, *(values.take(chosen, axis=-1) for values in arrays))
 
     @property
     def frame(self) -> LocalFrame:

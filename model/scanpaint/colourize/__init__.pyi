@@ -1,4 +1,5 @@
 from .display import LEVELS as LEVELS
+from .display import LiveColours as LiveColours
 from .display import Palette as Palette
 from .display import VisitedColours as VisitedColours
 from .pipeline import colourize_cloud as colourize_cloud

@@ -1,4 +1,6 @@
-"""Colours for a live display of points: palettes, and the generated colour of the views visited so far."""
+"""Colours for a live display of points: palettes, and generated colour that follows the edits."""
+
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -6,34 +8,82 @@ from numpy.typing import ArrayLike
 from scanpaint.cloud.samples import Samples
 from scanpaint.colourize.perspective.back_projection import pixels_seeing
 from scanpaint.edits.effect import Channels
+from scanpaint.generator.generator import Generator
+from scanpaint.progress import Progress, silent
 from scanpaint.raster import Raster
 from scanpaint.runtime.kernels import kernel
 
-LEVELS = 254
-"""A palette's steps from 0 to 1. The two other codes of a byte are for highlighted and invalid pixels."""
+LEVELS = 255
+"""A palette's steps from 0 to 1. A byte's last code is for invalid pixels."""
+_BATCH = 131_072
+"""Points that are coloured between two chances to cancel."""
 
 
 class Palette:
     """A look-up table from values between 0 and 1 to colours, quick enough for every frame."""
 
-    def __init__(self, colours: ArrayLike, highlight: ArrayLike, background: ArrayLike) -> None:
-        self.rgb = np.vstack([colours, highlight, background]).astype(np.uint8)
+    def __init__(self, colours: ArrayLike, background: ArrayLike) -> None:
+        self.rgb = np.vstack([colours, background]).astype(np.uint8)
         self._rgba = np.pad(self.rgb, ((0, 0), (0, 1)), constant_values=255).view(np.uint32).ravel()
 
     def colours(self, values: np.ndarray) -> np.ndarray:
         """(N, 3) uint8."""
         return self.rgb.take(_levels(values), axis=0)
 
-    def image(self, values: np.ndarray, valid: np.ndarray, highlighted: np.ndarray | None = None) -> np.ndarray:
-        """An H×W×4 uint8 image, as large as the mask `valid`. `highlighted` holds flat indices of pixels."""
+    def image(self, values: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        """An H×W×4 uint8 image, as large as the mask `valid`."""
         codes = _levels(values.ravel())
-        if highlighted is not None:
-            codes[highlighted] = LEVELS
         return _look_up(self._rgba, codes, valid.ravel()).view(np.uint8).reshape(*valid.shape, 4)
 
 
+class LiveColours:
+    """The export's own colours of some samples, from a model that colours points.
+
+    After an edit only the samples that it changed are coloured again, and after a new month only the season is rerun.
+    """
+
+    def __init__(self, samples: Samples) -> None:
+        self._samples = samples
+        count = len(samples.reflectance)
+        self._summer, self._rgb = np.empty((2, count, 3), np.uint8)
+        self._needs_summer, self._needs_month = np.ones((2, count), bool)
+        self._channels = Channels.unedited(samples.reflectance)
+        self._generator: Generator | None = None
+        self._month: float | None = None
+
+    def update(
+        self, generator: Generator, channels: Channels, month: float | None, progress: Progress = silent
+    ) -> np.ndarray:
+        """(N, 3) uint8, which the next call overwrites. If `progress` cancels it, that call goes on from there."""
+        self._needs_summer |= generator is not self._generator
+        for now, before in zip(channels, self._channels, strict=True):
+            if now is not before:
+                self._needs_summer |= now != before
+        self._needs_month |= self._needs_summer | (month != self._month)
+        self._generator = generator
+        self._channels = channels
+        self._month = month
+        for batch, samples, edited in self._batches(self._needs_summer, progress):
+            self._summer[batch] = generator.summer_colours(samples, edited)
+        for batch, samples, edited in self._batches(self._needs_month, progress):
+            self._rgb[batch] = generator.point_colours(samples, edited, month, summer=self._summer[batch])
+        return self._rgb
+
+    def _batches(self, is_stale: np.ndarray, progress: Progress) -> Iterator[tuple[np.ndarray, Samples, Channels]]:
+        """The stale samples, with their indices and channels. Each batch is marked as done when the next is taken."""
+        stale = np.flatnonzero(is_stale)
+        for start in range(0, len(stale), _BATCH):
+            progress("Colouring", start / len(stale))
+            batch = stale[start : start + _BATCH]
+            yield batch, self._samples.only(batch), Channels(*(channel[batch] for channel in self._channels))
+            is_stale[batch] = False
+
+
 class VisitedColours:
-    """The colours that some points got from the views visited. Each lasts until an edit changes its point."""
+    """The colours that some points got from the views visited, for a model that colours only images.
+
+    Each lasts until an edit changes its point.
+    """
 
     def __init__(self, samples: Samples, greys: Palette) -> None:
         self._samples = samples
@@ -73,7 +123,7 @@ def _levels(values: np.ndarray) -> np.ndarray:
 def _look_up(table: np.ndarray, codes: np.ndarray, valid: np.ndarray) -> np.ndarray:
     pixels = np.empty(len(codes), np.uint32)
     for n in range(len(codes)):
-        pixels[n] = table[codes[n] if valid[n] >= 0.5 else LEVELS + 1]
+        pixels[n] = table[codes[n] if valid[n] >= 0.5 else LEVELS]
     return pixels
 
 

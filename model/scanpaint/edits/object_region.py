@@ -1,0 +1,63 @@
+"""The region of a whole object, such as a house, a tree or a car.
+
+It is an outline with a height range and a material, not the object's id, so that the edit holds in a GIS, for another
+model and on a new scan of the place.
+"""
+
+import numpy as np
+import shapely
+
+from scanpaint.cloud.frame import Axes
+from scanpaint.cloud.materials import Material
+from scanpaint.cloud.scene import Scene
+from scanpaint.edits.region import Region, Shape, Target
+
+_CROWN = Material.FOLIAGE, Material.EVERGREEN
+_FINEST_CELL = 0.1  # metres: how closely the outline follows the points, and so how far it spills onto a neighbour
+_MOST_CELLS = 600  # along the object, so that a whole terrace is outlined as quickly as a house
+_WIDEST_GAP = 2.0  # metres without points that are still inside, as in a sparse scan or behind a parked car
+_MARGIN = 0.1  # metres above and below the points
+
+
+def object_region(scene: Scene, object_id: int, material: Material, told: Material = Material.UNKNOWN) -> Region:
+    """The region around an object's points of one material, which it must have. A tree's wood stands for its crown.
+
+    `told` is the material that an earlier edit gave those points, which a filter sees in place of the scan's.
+    """
+    objects = scene.objects
+    assert objects is not None and scene.material is not None
+    members = np.concatenate([np.flatnonzero(objects[chunk] == object_id) + chunk.start for chunk in scene.chunks()])
+    materials = scene.material[members]
+    is_leaf = np.isin(materials, _CROWN)
+    is_crown = material in (*_CROWN, Material.WOOD) and is_leaf.any()
+    points = scene.points[members[is_leaf if is_crown else materials == material]].astype(np.float64)
+
+    outline = _outline(points[:, :2])
+    bottom = points[:, 2].min() - _MARGIN
+    top = points[:, 2].max() + _MARGIN
+    frame = scene.frame
+    axes = 3 if frame.axes == Axes.EARTH_CENTRED else 2  # two earth-centred coordinates are no place
+    rings = shapely.get_rings(shapely.get_parts(shapely.force_3d(outline, bottom)))
+    parts = [frame.to_file(ring.coords[:-1])[:, :axes].tolist() for ring in rings]
+    # The box is there for its heights. It is wider than the outline, so that vertices can be dragged outwards.
+    west, south, east, north = outline.envelope.buffer(outline.envelope.length / 4).bounds
+    box = frame.to_file([[west, south, bottom], [east, north, top]]).tolist()
+    on = Target.VEGETATION if is_crown and (not told or told in _CROWN) else told or material
+    return Region(shape=Shape.AREA, parts=parts, box=box, on=on)
+
+
+def _outline(xy: np.ndarray) -> shapely.Geometry:
+    """Polygons that hold all the points: a morphological closing of the cells that they lie in."""
+    from scipy import ndimage  # a third of a second, which most commands can spare
+
+    cell = max(_FINEST_CELL, np.ptp(xy, axis=0).max() / _MOST_CELLS)
+    reach = int(np.ceil(_WIDEST_GAP / 2 / cell))
+    corner = xy.min(axis=0) - (reach + 2.5) * cell
+    cells = ((xy - corner) / cell).astype(int)
+    occupied = np.zeros(cells.max(axis=0) + reach + 3, np.int8)
+    occupied[*cells.T] = 1
+    # It is eroded by a cell less than it is dilated, which leaves room to simplify the outline.
+    closed = ndimage.minimum_filter(ndimage.maximum_filter(occupied, 2 * reach + 1), 2 * reach - 1)
+    column, ends = np.nonzero(np.diff(closed, axis=1))
+    runs = shapely.box(column[::2], ends[::2] + 1, column[::2] + 1, ends[1::2] + 1)
+    return shapely.transform(shapely.union_all(runs).simplify(0.95), lambda places: corner + places * cell)
