@@ -92,7 +92,7 @@ class Cloud:
         drawn = np.ones(len(xyz), bool) if drawn is None else drawn
         if not drawn.any():
             raise ScanpaintError("The cloud has no points to draw")
-        frame = (frame or LocalFrame()).centred_on(xyz if drawn.all() else xyz[drawn])
+        frame = (frame or LocalFrame()).centred_on(xyz if drawn.all() else xyz[drawn]).anchored()
         classes = np.zeros(len(xyz), np.uint8) if classification is None else classification.astype(np.uint8)
         local = np.ascontiguousarray(frame.to_local(xyz).T, np.float32)
         return Cloud.from_local(frame, local, intensity, classes, rgb, drawn, CloudSource(), ())
@@ -146,6 +146,11 @@ class Cloud:
     @property
     def name(self) -> str:
         return self.paths[0].name if self.paths else "the cloud"
+
+    @property
+    def middle(self) -> np.ndarray:
+        """A local position among most of the points, which strays do not draw away."""
+        return np.median(self.block_bounds.mean(axis=1), axis=0)
 
     @property
     def bounds(self) -> np.ndarray:

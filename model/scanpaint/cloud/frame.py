@@ -13,6 +13,13 @@ from pyproj.crs.coordinate_operation import TransverseMercatorConversion
 
 from scanpaint.cloud.reprojection import transformer_between
 
+ANCHOR = 25.6
+"""Metres between the places where an origin may lie. A grid whose side divides it is fixed to the file's coordinates."""
+_ANCHOR_DEGREES = 0.01
+"""The same on the globe. Grids there turn with the origin, so tiles must share it: it is about a kilometre."""
+_GEOCENTRIC = "+proj=cart +ellps=WGS84"
+_EARTH_RADIUS = 6_371_000  # metres
+
 
 class Axes(Enum):
     """What a file's x and y are."""
@@ -22,19 +29,9 @@ class Axes(Enum):
     EARTH_CENTRED = auto()
 
 
-def middle_of(values: np.ndarray) -> float:
-    """The median that is one coordinate of an origin. It reorders `values`.
-
-    Every grid starts at the origin, so results depend on it. The exact median is the same however the points
-    are ordered or tiled, and a stray point at (0, 0, 0) does not draw it away.
-    """
-    values.partition(len(values) // 2)
-    return float(values[len(values) // 2])
-
-
 @dataclass(frozen=True, eq=False)
 class LocalFrame:
-    """A frame of metres from an origin inside the cloud, z up. float32 would be half a metre off at UTM size."""
+    """A frame of metres from an origin near the cloud, z up. float32 would be half a metre off at UTM size."""
 
     origin: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """A point in file coordinates, which are turned upright where the options give another up axis."""
@@ -45,8 +42,24 @@ class LocalFrame:
     """The kind of file coordinates. Unless they are planar, local x and y are east and north at the origin."""
 
     def centred_on(self, xyz: np.ndarray) -> Self:
-        x, y, z = (middle_of(values.copy()) for values in xyz.T)
+        """The frame at the median, which is the same in any order, and which a stray point does not draw away."""
+        x, y, z = (float(np.partition(values, len(xyz) // 2)[len(xyz) // 2]) for values in xyz.T)
         return replace(self, origin=(x, y, z))
+
+    def anchored(self) -> Self:
+        """The frame at the nearest origin that other tiles and crops of the survey could have too."""
+        steps = ANCHOR / np.array(self.metres_per_unit)
+        if self.axes != Axes.PLANAR:
+            steps[:2] = _ANCHOR_DEGREES
+        globe = Transformer.from_pipeline(_GEOCENTRIC) if self.axes == Axes.EARTH_CENTRED else None
+        place = globe.transform(*self.origin, direction="INVERSE") if globe else self.origin
+        x, y, z = (np.rint(place / steps) * steps + 0.0).tolist()  # adding 0 turns -0 into 0
+        return replace(self, origin=globe.transform(x, y, z) if globe else (x, y, z))
+
+    @property
+    def anchor(self) -> np.ndarray:
+        """The origin in steps of ANCHOR. Adding it makes a place's number on a grid the same in every tile."""
+        return np.rint(np.multiply(self.origin, self.metres_per_unit) / ANCHOR).astype(np.int64)
 
     def to_local(self, xyz: ArrayLike) -> np.ndarray:
         """(..., 3) file coordinates to float64 local metres."""
@@ -68,9 +81,12 @@ class LocalFrame:
             return self.crs and self.crs.to_2d(), np.array(self.origin[:2]), self.metres_per_unit[0]
         globe = GeographicCRS(datum=self.crs.to_2d().datum) if self.crs else GeographicCRS()
         longitude, latitude, _ = self.origin
+        scale = 1.0
         if self.axes == Axes.EARTH_CENTRED:
-            longitude, latitude, _ = Transformer.from_pipeline("+inv +proj=cart +ellps=WGS84").transform(*self.origin)
-        return ProjectedCRS(TransverseMercatorConversion(latitude, longitude), geodetic_crs=globe), np.zeros(2), 1.0
+            longitude, latitude, height = Transformer.from_pipeline(f"+inv {_GEOCENTRIC}").transform(*self.origin)
+            scale += height / _EARTH_RADIUS  # local metres are measured at the origin's height
+        projection = TransverseMercatorConversion(latitude, longitude, scale_factor_natural_origin=scale)
+        return ProjectedCRS(projection, geodetic_crs=globe), np.zeros(2), 1.0
 
     @cached_property
     def is_southern(self) -> bool:

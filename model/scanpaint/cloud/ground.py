@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from scanpaint.cloud.cloud import Cloud
+from scanpaint.cloud.frame import ANCHOR
 from scanpaint.cloud.partition import Part, Partition
 from scanpaint.cloud.raised_ground import add_raised_ground
 from scanpaint.cloud.voxels import VOXEL, cell_starts, in_voxels
@@ -23,6 +24,8 @@ SQUARE, MARGIN = 256, 32
 """Cells, one voxel wide, that are filtered at once, and around those. Only squares that have points cost anything."""
 OPENING_RADII = (1, 2, 4, 8, 16, 24)
 """The radii of the morphological openings, in cells. The largest removes a flat roof up to 38 m across."""
+_HALO, _CONTEXT = 6.4, 2 * OPENING_RADII[-1] * VOXEL
+"""Metres around a part in which every point shapes its terrain, and in which the openings look for lower ground."""
 LAYER, LAYERS = 0.05, 12
 """The thickness in metres, and the number, of the slices above a cell's lowest point that may hold its floor."""
 STEP, SLOPE = 0.2, 0.1
@@ -43,24 +46,28 @@ def find_heights(cloud: Cloud, partition: Partition, is_airborne: bool, progress
     """Each point's height above the ground, in metres."""
     # From the air, a wide roof and a hilltop can be told from the ground only by its class.
     by_class = is_airborne and 2 in cloud.classes
+    origin_cell = cloud.frame.anchor[:2] * round(ANCHOR / VOXEL)
 
     def find(part: Part) -> np.ndarray:
         is_ground = np.isin(part.take(cloud.classification), TERRAIN_CLASSES) if by_class else None
-        return height_above_ground(part.points, is_ground)
+        return height_above_ground(part.points, is_ground, origin_cell)
 
     height = cloud.scratch.zeros(len(cloud), np.float32)
-    for part, found in partition.map(find, MARGIN * VOXEL, "Finding the ground", progress):
+    for part, found in partition.map(find, _HALO, "Finding the ground", progress, context=_CONTEXT):
         height[part.own] = found[: len(part)]
     return height
 
 
-def height_above_ground(points: np.ndarray, is_ground: np.ndarray | None = None) -> np.ndarray:
-    """Heights in metres of (3, N) spatially sorted points. `is_ground` marks those of the terrain's classes."""
+def height_above_ground(points: np.ndarray, is_ground: np.ndarray | None, origin_cell: np.ndarray) -> np.ndarray:
+    """Heights in metres of (3, N) spatially sorted points. `is_ground` marks those of the terrain's classes.
+
+    `origin_cell` is the origin's place among the file's cells, which fixes the squares to the file's coordinates.
+    """
     voxel_starts = cell_starts(points)
     starts, cells = _column_runs(points, voxel_starts)
     lows = np.minimum.reduceat(points[2], starts[:-1])
     classed = lows if is_ground is None else np.minimum.reduceat(np.where(is_ground, points[2], np.inf), starts[:-1])
-    squares, members = np.unique((cells // SQUARE) @ np.array([1, 1j]), return_inverse=True)
+    squares, members = np.unique(((cells + origin_cell) // SQUARE) @ np.array([1, 1j]), return_inverse=True)
     grouped = np.split(np.argsort(members, kind="stable"), np.cumsum(np.bincount(members))[:-1])
     runs_in = defaultdict(lambda: np.empty(0, int), zip(squares.tolist(), grouped, strict=True))
     height = np.empty(points.shape[1], np.float32)

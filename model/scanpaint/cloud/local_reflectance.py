@@ -11,7 +11,7 @@ import numpy as np
 
 from scanpaint.cloud.cloud import Cloud
 from scanpaint.cloud.density import DensityStatistics
-from scanpaint.cloud.ground import ON_GROUND, ON_LEVEL_GROUND
+from scanpaint.cloud.ground import ON_GROUND
 from scanpaint.cloud.partition import COLUMN, Part, Partition
 from scanpaint.cloud.reflectance import NEUTRAL, white_level
 from scanpaint.cloud.voxels import in_voxels, voxel_of
@@ -36,6 +36,7 @@ _NOISIEST = 0.12
 """The most reflectance that one standard deviation of the asphalt's noise may add, so that no beam looks painted."""
 _DROPOUT, _LIFT = 2.5, 0.6
 """Ground that is darker than asphalt by up to this many deviations is a weak beam's, and regains this share."""
+_OFF_GROUND = 0.45  # metres of height over which that fades out, slowly since heights are uncertain
 _SMOOTH = 0.06
 """The roughness below which ground is all equally likely to be paved: 7 mm RMS."""
 _PAVED, _UNPAVED = 0.13, 0.22
@@ -245,7 +246,7 @@ def _calibrate(
         for n in range(start, start + found.shape[1]):
             black, white = found[0, n - start], found[1, n - start]
             level, noise = found[2, n - start], found[3, n - start]
-            on_ground = min(max((ON_LEVEL_GROUND - height[n]) / (ON_LEVEL_GROUND - ON_GROUND), 0), 1)
+            on_ground = min(max((_OFF_GROUND - height[n]) / (_OFF_GROUND - ON_GROUND), 0), 1)
             lifted = intensity[n] + on_ground * _LIFT * min(max(level - intensity[n], 0), _DROPOUT * noise)
             value = (lifted - black) / (white - black) if white > black else ASPHALT
             reflectance[n] = NEUTRAL if np.isnan(intensity[n]) else min(max(value, 0), 1)

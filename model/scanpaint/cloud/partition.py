@@ -23,8 +23,10 @@ COLUMN = VOXEL * 2**_LEVEL
 """Metres a side. A column is all that stands on one square of the plan, and a part is made of whole ones."""
 _COLUMN_COST = 16
 """In points. Working on a sparse cloud takes memory for each place, more than for each point."""
-_HALO_POINTS = 50_000
-"""The most that a halo takes from each column, if it is one column wide."""
+_HALO_POINTS = 2_000_000
+"""The most that a halo holds. Past that, its densest columns are thinned."""
+_CONTEXT_POINTS = 600
+"""The most that are taken from each column of the context, beyond the halo."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,36 +69,52 @@ class Partition:
         self._starts, self._keys = column_starts(points, scratch) if self.count > PART else whole
         self._by_key = self._keys.argsort(kind="stable")
 
-    def parts(self, halo: float) -> Iterator[Part]:
-        """Each part, with the points within `halo` metres of it."""
+    def parts(self, halo: float, context: float = 0) -> Iterator[Part]:
+        """Each part, with the points within `halo` metres of it, and a sample of those within `context` metres."""
         cost = self._starts + _COLUMN_COST * np.arange(len(self._starts))
         cuts = np.searchsorted(cost, np.linspace(0, cost[-1], math.ceil(cost[-1] / PART) + 1))
         for first, last in pairwise(np.unique(cuts).tolist()):
             own = slice(int(self._starts[first]), int(self._starts[last]))
-            yield Part(own, self._halo(first, last, math.ceil(halo / COLUMN - 1e-6)), self)
+            yield Part(own, self._halo(first, last, halo, context), self)
             self.scratch.release_pages()
 
     def map(
-        self, work: Callable[[Part], Result], halo: float, step: str = "", progress: Progress = silent
+        self,
+        work: Callable[[Part], Result],
+        halo: float,
+        step: str = "",
+        progress: Progress = silent,
+        context: float = 0,
     ) -> Iterator[tuple[Part, Result]]:
         """Each part with the result of `work` on it, in order, from a few threads. `step` names it in `progress`."""
         progress(step, 0)
-        for part, result in parallel_map(lambda part: (part, work(part)), self.parts(halo)):
+        for part, result in parallel_map(lambda part: (part, work(part)), self.parts(halo, context)):
             yield part, result
             progress(step, part.own.stop / self.count)
 
-    def _halo(self, first: int, last: int, width: int) -> np.ndarray:
+    def _halo(self, first: int, last: int, halo: float, context: float) -> np.ndarray:
+        columns = self._columns_around(first, last, max(halo, context))
+        is_near = np.isin(columns, self._columns_around(first, last, halo))
+        held = self._starts[columns + 1] - self._starts[columns]
+        taken = np.minimum(held, np.where(is_near, _fair_share(held[is_near], _HALO_POINTS), _CONTEXT_POINTS))
+        column = np.repeat(np.arange(len(columns)), taken)
+        rank = np.arange(len(column)) - (taken.cumsum() - taken)[column]
+        return self._starts[columns][column] + rank * held[column] // taken[column]
+
+    def _columns_around(self, first: int, last: int, metres: float) -> np.ndarray:
+        width = math.ceil(metres / COLUMN - 1e-6)
         keys = self._keys[first:last]
         for shift in (0, 32):  # dilated along y, and then along x
             keys = np.sort(keys[:, None] + (np.arange(-width, width + 1) << shift), axis=None)
             keys = keys[np.append(True, keys[1:] != keys[:-1])]
         columns = self._by_key.take(np.searchsorted(self._keys, keys, sorter=self._by_key), mode="clip")
-        columns = np.sort(columns[(self._keys[columns] == keys) & ((columns < first) | (columns >= last))])
-        held = self._starts[columns + 1] - self._starts[columns]
-        taken = np.minimum(held, _HALO_POINTS // max(width, 1) ** 2)
-        column = np.repeat(np.arange(len(columns)), taken)
-        rank = np.arange(len(column)) - (taken.cumsum() - taken)[column]
-        return self._starts[columns][column] + rank * held[column] // taken[column]
+        return np.sort(columns[(self._keys[columns] == keys) & ((columns < first) | (columns >= last))])
+
+
+def _fair_share(counts: np.ndarray, budget: int) -> int:
+    """The highest cap on each count that keeps their sum within the budget."""
+    counts = np.sort(counts)
+    return int(np.max((budget - (counts.cumsum() - counts)) // np.arange(len(counts), 0, -1), initial=1))
 
 
 def column_starts(points: np.ndarray, scratch: Scratch) -> tuple[np.ndarray, np.ndarray]:

@@ -15,7 +15,7 @@ BLOCK = 512
 
 @kernel
 def in_voxels(coordinate: float) -> float:
-    # The origin is the median, which is often a flat floor: keep that off a voxel's face.
+    # Floors lie at round heights, and stored coordinates at whole millimetres: keep both off a voxel's face.
     return coordinate / VOXEL + 0.3711
 
 

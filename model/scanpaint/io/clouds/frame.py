@@ -31,7 +31,7 @@ _SLENDEREST = 200
 
 
 def scene_frame(tiles: list[KeptTile], options: CloudOptions, notify: Notify) -> LocalFrame:
-    """The frame of all the tiles, which must agree. Its origin is what `LocalFrame.centred_on` would choose."""
+    """The frame of all the tiles, which must agree. Its origin is what `Cloud.from_points` would choose."""
     drawn = sum(int(np.count_nonzero(chunk.drawn)) for chunk in chain(*tiles))
     sample = np.concatenate(
         [chunk.xyz[np.flatnonzero(chunk.drawn)[:: drawn // _SAMPLE + 1]] for chunk in chain(*tiles)]
@@ -53,7 +53,7 @@ def scene_frame(tiles: list[KeptTile], options: CloudOptions, notify: Notify) ->
         assumes_metres = not (options.units or options.crs or first.scan.crs or first.scan.metres_per_unit[0])
         count = sum(kept.tile.count for kept in tiles)
         check_shape(sample * frame.metres_per_unit, count, units=assumes_metres, up=options.up is None)
-    return frame
+    return frame.anchored()
 
 
 def _ranked(tiles: list[KeptTile], axis: int, rank: int, sample: np.ndarray, margin: float = 0.01) -> float:
@@ -144,4 +144,5 @@ def _stretch(crs: CRS | None, origin: tuple[float, float, float]) -> float:
     if not flat.coordinate_operation or "Pseudo Mercator" not in flat.coordinate_operation.method_name:
         return 1.0
     projection = Proj(flat)
-    return projection.get_factors(*projection(*origin[:2], inverse=True)).parallel_scale
+    nearby = np.round(origin[:2], -3)  # so that neighbouring tiles get the same
+    return projection.get_factors(*projection(*nearby, inverse=True)).parallel_scale
