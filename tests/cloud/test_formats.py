@@ -100,7 +100,7 @@ def test_the_plainest_name_wins_and_a_heading_gives_units(tmp_path):
         "Lat,Lon,Height,Easting [ft],Northing [ft],Z [m],Code\n49,8,1,10,20,30,kerb\n"
     )
     cloud = read_cloud(path)
-    assert cloud.frame.origin == (10, 20, 30)
+    assert file_points(cloud)[0] == pytest.approx((10, 20, 30))
     assert cloud.frame.metres_per_unit == (0.3048, 0.3048, 1)
     assert "left out: Code" in cloud.notices[0]
 
@@ -114,4 +114,4 @@ def test_a_point_without_coordinates_is_exported_as_withheld(tmp_path):
 
 def test_the_word_in_a_heading_outranks_its_letter(tmp_path):
     (path := tmp_path / "a.csv").write_text("X (Northing),Y [Easting],Z/Altitude\n20,10,30\n")
-    assert read_cloud(path).frame.origin == (10, 20, 30)
+    assert file_points(read_cloud(path))[0] == pytest.approx((10, 20, 30))

@@ -26,11 +26,11 @@ def test_a_halo_holds_every_point_within_reach(seed, reach, size):
 
 
 @pytest.mark.parametrize("heights", ["varied", "flat", "periodic"])
-def test_the_origin_is_the_exact_median(tmp_path, heights):
+def test_the_middle_is_the_exact_median(tmp_path, heights):
     xyz = random_points(100_001)  # every second point is sampled
     xyz[:, 2] = {"varied": xyz[:, 2], "flat": 5.0, "periodic": xyz[:, 2] + np.arange(len(xyz)) % 2 * 50}[heights]
-    origin = read_cloud(write_las(tmp_path / "a.las", xyz)).frame.origin
-    np.testing.assert_allclose(origin, np.median(xyz, axis=0), rtol=0, atol=1e-6)
+    frame = read_cloud(write_las(tmp_path / "a.las", xyz)).frame
+    np.testing.assert_allclose(frame.to_file(frame.middle), np.median(xyz, axis=0), rtol=0, atol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["a.las", "a.laz"])

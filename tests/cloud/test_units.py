@@ -9,10 +9,11 @@ from pyproj import CRS, Geod, Transformer
 import scanpaint
 from scanpaint import Camera, Lens, ScanpaintError, read_cloud
 from scanpaint.cloud import CloudOptions
-from scanpaint.cloud.frame import Axes, LocalFrame
+from scanpaint.cloud.frame import ANCHOR, Axes, LocalFrame
 from survey_files import UTM, las_of, random_points, write_las, yard
 
 US_FOOT = 1200 / 3937
+PLACE = np.array([17_813, 212_110, 4]) * ANCHOR  # so that voxels fall on the scene alike in every system
 EYE = np.array([0.0, 0.0, 1.7])
 
 
@@ -20,11 +21,11 @@ def in_degrees(xyz):
     x, y, z = np.moveaxis(xyz, -1, 0)
     start = np.full(x.shape, 8.4), np.full(x.shape, 49.0)
     longitude, latitude, _ = Geod(ellps="WGS84").fwd(*start, np.degrees(np.arctan2(x, y)), np.hypot(x, y))
-    return np.stack([longitude, latitude, z + 110], axis=-1)
+    return np.stack([longitude, latitude, z + PLACE[2]], axis=-1)
 
 
 def in_metres(xyz):
-    return xyz + UTM
+    return xyz + PLACE
 
 
 @pytest.fixture(scope="module")
@@ -42,8 +43,8 @@ def picture_of(tmp_path_factory):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"to_file": lambda xyz: xyz / US_FOOT + (1_000_000, 200_000, 50), "crs": 2263},
-        {"to_file": lambda xyz: (xyz + UTM) / (1, 1, US_FOOT), "crs": "EPSG:26910+6360"},
+        {"to_file": lambda xyz: (xyz + np.array([12_000, 2_400, 1]) * ANCHOR) / US_FOOT, "crs": 2263},
+        {"to_file": lambda xyz: (xyz + PLACE) / (1, 1, US_FOOT), "crs": "EPSG:26910+6360"},
         {"to_file": in_degrees, "crs": 4326, "scales": (1e-8, 1e-8, 1e-3)},
         {"fields": lambda linear: {"intensity": (linear / 257).round()}},
         {

@@ -37,7 +37,7 @@ def opening_view(scene: Scene) -> Camera:
 def view_from_above(scene: Scene) -> Camera:
     """Straight down on the middle of the cloud, with north at the top, from high enough to show much of it."""
     (west, south, _), (east, north, top) = scene.bounds
-    x, y, ground = on_ground(scene, scene.middle[:2])[0]
+    x, y, ground = on_ground(scene, scene.frame.middle[:2])[0]
     to_fit = max((east - west) / DEFAULT_LENS.width, (north - south) / DEFAULT_LENS.height) * DEFAULT_LENS.fx
     rise = min(max(to_fit, top - ground + 20), _HIGHEST)
     return Camera.from_angles(FREE_VIEW, scene.frame.to_file([x, y, ground + rise]), 0, -89, 0, DEFAULT_LENS)

@@ -29,6 +29,7 @@ class Tile:
     bounds: np.ndarray
     """(2, 3): the lowest and highest corner, in file coordinates, with the points that are not drawn."""
     has_colour: bool
+    has_16_bit_colour: bool
 
     @staticmethod
     def stamp_of(path: Path) -> tuple[int, int]:
@@ -146,11 +147,6 @@ class Cloud:
     @property
     def name(self) -> str:
         return self.paths[0].name if self.paths else "the cloud"
-
-    @property
-    def middle(self) -> np.ndarray:
-        """A local position among most of the points, which strays do not draw away."""
-        return np.median(self.block_bounds.mean(axis=1), axis=0)
 
     @property
     def bounds(self) -> np.ndarray:

@@ -66,6 +66,7 @@ def density_statistics(cloud: Cloud) -> DensityStatistics:
 def _facade_share(points: np.ndarray, starts: np.ndarray, step: int) -> float:
     """`DensityStatistics.facades`, from the 4×4 stacks of voxels in every `step`th column."""
     standing = piled = 0
+    usual = 0.0
     for column in range(0, len(starts) - 1, step):
         floor = points[2, starts[column] : starts[column + 1]].min()
         counts = np.zeros((16, 3))  # of each stack: on the ground, on a façade, and higher
@@ -80,6 +81,8 @@ def _facade_share(points: np.ndarray, starts: np.ndarray, step: int) -> float:
                 squares += ground * ground
         if open_stacks >= 3:
             usual = squares / total  # weighted by count, so that stacks in a scanner's shadow count for little
+        # A wall along a column's edge has its open ground in another column, and nothing behind it.
+        if open_stacks >= 3 or (usual and np.count_nonzero(counts.sum(axis=1)) <= 4):
             for ground, facade, _ in counts:
                 standing += facade > 0
                 piled += facade > 0 and ground + facade > 2 * usual + 2 * np.sqrt(usual)  # beyond Poisson noise

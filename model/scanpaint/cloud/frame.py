@@ -14,7 +14,7 @@ from pyproj.crs.coordinate_operation import TransverseMercatorConversion
 from scanpaint.cloud.reprojection import transformer_between
 
 ANCHOR = 25.6
-"""Metres between the places where an origin may lie. A grid whose side divides it is fixed to the file's coordinates."""
+"""Metres between the places where an origin may lie. Any grid that divides it is fixed to the file's coordinates."""
 _ANCHOR_DEGREES = 0.01
 """The same on the globe. Grids there turn with the origin, so tiles must share it: it is about a kilometre."""
 _GEOCENTRIC = "+proj=cart +ellps=WGS84"
@@ -40,6 +40,8 @@ class LocalFrame:
     crs: CRS | None = None
     axes: Axes = Axes.PLANAR
     """The kind of file coordinates. Unless they are planar, local x and y are east and north at the origin."""
+    middle: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """The cloud's median, in local metres. The origin itself may be in the air, or beside the cloud."""
 
     def centred_on(self, xyz: np.ndarray) -> Self:
         """The frame at the median, which is the same in any order, and which a stray point does not draw away."""
@@ -54,7 +56,8 @@ class LocalFrame:
         globe = Transformer.from_pipeline(_GEOCENTRIC) if self.axes == Axes.EARTH_CENTRED else None
         place = globe.transform(*self.origin, direction="INVERSE") if globe else self.origin
         x, y, z = (np.rint(place / steps) * steps + 0.0).tolist()  # adding 0 turns -0 into 0
-        return replace(self, origin=globe.transform(x, y, z) if globe else (x, y, z))
+        frame = replace(self, origin=globe.transform(x, y, z) if globe else (x, y, z))
+        return replace(frame, middle=tuple(frame.to_local(self.origin).tolist()))
 
     @property
     def anchor(self) -> np.ndarray:

@@ -30,6 +30,8 @@ _MOST_RISE = 0.4
 """Metres that a plane is followed up or down from its centroid, so that a bank's does not run on through a car."""
 _MISSED = 0.18
 """Metres above the filter's ground from which a plane replaces it. Below this, heights stay as they are."""
+_MISSED_BESIDE = 0.06
+"""The same within reach of such a plane, where the filter rounds off the bank's edges."""
 _REACH = 2.0
 """Metres from a voxel to a plane that counts as under it, since the ground under a car is not scanned."""
 _CANDIDATES = 16
@@ -136,6 +138,6 @@ def _measure_from_planes(
                 cost = 2 * distance + abs(above)  # on a slope, the plane nearest in the plan wins
                 if above > -_UNDERSIDE and cost < least:
                     under, least = candidate, cost
-        if under >= 0 and ground[under]["height"] > _MISSED:
+        if under >= 0 and ground[under]["height"] > _MISSED_BESIDE:
             for n in range(voxel["start"], voxel["stop"]):
                 height[n] = min(height[n], points[2, n] - _level(ground[under], points[0, n], points[1, n]))

@@ -72,7 +72,7 @@ def _reprojected(region: AnyRegion, crs: str, frame: LocalFrame) -> AnyRegion:
     on = region.on
     if not region.has_heights and frame.axes == Axes.EARTH_CENTRED:
         # Two earth-centred coordinates are no place, so the vertices get the height of the cloud's middle.
-        parts = [frame.to_file(frame.to_local(part) * [1, 1, 0]) for part in parts]
+        parts = [frame.to_file(frame.to_local(part) * [1, 1, 0] + [0, 0, frame.middle[2]]) for part in parts]
         on = Target.GROUND if region.shape == Shape.LINE and on == Target.ANYTHING else on
     elif not region.has_heights:
         parts = [part[:, :2] for part in parts]

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from scanpaint.cloud.cloud import Cloud, CloudSource
+from scanpaint.cloud.colours import as_8_bits
 from scanpaint.cloud.frame import Axes, LocalFrame
 from scanpaint.cloud.options import CloudOptions
 from scanpaint.errors import FormatError, ScanpaintError, error_context
@@ -116,7 +117,7 @@ def _joined(
             chunk.xyz.in_frame(frame, local[:, chunk.place])
             classes[chunk.place] = chunk.classes
             if rgb is not None and chunk.colours is not None:
-                rgb[chunk.place] = chunk.colours >> 8 if kept.has_16_bit_colour else chunk.colours
+                rgb[chunk.place] = as_8_bits(chunk.colours) if kept.tile.has_16_bit_colour else chunk.colours
             drawn[chunk.place] = chunk.drawn
             if frame.axes != Axes.PLANAR:
                 drawn[chunk.place] &= np.isfinite(local[:, chunk.place]).all(axis=0)  # such as a latitude of 999

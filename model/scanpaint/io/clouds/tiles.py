@@ -52,7 +52,6 @@ class KeptTile:
     chunks: list[KeptChunk]
     candidates: dict[str, str]
     """The file's own name for each of the chunks' intensities."""
-    has_16_bit_colour: bool
     scratch: Scratch
 
     def __iter__(self) -> Iterator[KeptChunk]:
@@ -87,8 +86,10 @@ def read_tile(path: Path, opener: Opener, options: CloudOptions, arena: Arena, p
         if not (np.abs(corners) < 100 * FARTHEST).all():
             raise FormatError("the header is damaged: its scale or offset puts points beyond any coordinate system")
     bounds = np.sort(corners, axis=0)[[0, -1]] if len(corners) else corners
-    tile = Tile(path, scan.count, stamp, scan.names, bounds, has_colour=brightest > 0)
-    return KeptTile(tile, replace(scan, chunks=list), chunks, candidates, brightest > 255, arena.scratch)
+    tile = Tile(
+        path, scan.count, stamp, scan.names, bounds, has_colour=brightest > 0, has_16_bit_colour=brightest > 255
+    )
+    return KeptTile(tile, replace(scan, chunks=list), chunks, candidates, arena.scratch)
 
 
 def _candidates(names: Sequence[str], wanted: str | None) -> dict[str, str]:
