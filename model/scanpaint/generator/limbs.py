@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 
 from scanpaint.cloud.materials import Material
 from scanpaint.cloud.scene import Scene
+from scanpaint.generator.inputs.points import material_mask
 from scanpaint.generator.inputs.tiles import SIDE, Tile, cached_by_tile, points_in_cells
 from scanpaint.raster.hole_filling import FilledRaster
 from scanpaint.raster.segments import draw_segments
@@ -22,7 +23,7 @@ REACH = 70.0
 _CELL = 0.32  # metres between nodes
 _MARGIN, _LAYERS = 20, 128  # cells: a large crown's radius, and a tall tree's height
 _NEIGHBOURS, _LONGEST = 10, 2.0  # of a node, and within so many metres
-_IS_TREE = np.isin(np.arange(256), (Material.FOLIAGE, Material.EVERGREEN, Material.WOOD))
+_IS_TREE = material_mask(Material.FOLIAGE, Material.EVERGREEN, Material.WOOD)
 _THROUGH_WOOD, _THROUGH_AIR = 0.3, 3.0
 """The cost of a metre along scanned wood, and up from the ground, relative to one through leaves."""
 _ROUNDS, _ATTRACTION = 2, 0.2
@@ -33,10 +34,10 @@ _TWIG, _PIPE_EXPONENT, _THICKEST = 0.0045, 0.42, 0.14
 _UNDERSIDE = 0.4  # metres: a surface this little in front of a limb is taken to be its own bark
 
 
-def limb_coverage(filled: FilledRaster) -> np.ndarray:
-    """(H, W): the share of each pixel that is covered by limbs in front of what the raster shows."""
+def limb_coverage(filled: FilledRaster, is_scanned: np.ndarray) -> np.ndarray:
+    """(H, W): the share of each pixel that is covered by limbs in front of the raster's scanned pixels."""
     scene = filled.scene.whole
-    limit = (filled.distance + _UNDERSIDE).where(filled.density > 0.3, np.inf).cpu().numpy()
+    limit = np.where(is_scanned, filled.distance.cpu().numpy() + _UNDERSIDE, np.inf)
     clear = np.ones(limit.shape, np.float32)
     eye = scene.frame.to_local(filled.camera.position)[:2]
     first, last = np.floor(np.add.outer([-REACH, REACH], eye) / SIDE).astype(int).tolist()

@@ -10,7 +10,7 @@ from torch import Tensor
 from scanpaint.cloud.materials import Material
 from scanpaint.cloud.samples import Samples
 from scanpaint.edits.effect import Channels
-from scanpaint.generator.inputs.points import IS_CROWN, Style, Surfaces, has_leaf, leaf_order
+from scanpaint.generator.inputs.points import IS_CROWN, Style, Surfaces, has_leaf, leaf_order, material_mask
 from scanpaint.generator.networks.neural_points import NeuralPoints
 from scanpaint.generator.networks.seasons import SEASONAL, Conditions, may_snow, recoloured
 from scanpaint.months import DEFAULT
@@ -20,7 +20,8 @@ _BATCH = {"cpu": 1 << 14}
 _LARGE_BATCH = 1 << 18
 _ROWS = 256
 """Batches are padded to a multiple of this. A matrix product rounds a short or ragged batch differently."""
-_IS_SEASONAL = np.isin(np.arange(256), SEASONAL) & (np.arange(256) != Material.UNKNOWN)
+_IS_PLANT = material_mask(Material.FOLIAGE, Material.EVERGREEN, Material.GRASS)
+_IS_SEASONAL = material_mask(*set(SEASONAL) - {Material.SKY})
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,10 @@ class PointColours:
     def in_month(self, samples: Samples, channels: Channels, summer: np.ndarray, month: float | None) -> np.ndarray:
         """The samples' colours in a month, from those that `in_summer` gave."""
         material = channels.material_over(samples.material)
-        is_changed = (
-            _IS_SEASONAL.take(material) if month is not None else IS_CROWN.take(material) & (channels.painted > 0)
-        )
+        if month is None:
+            is_changed = IS_CROWN.take(material) & (channels.painted > 0)
+        else:
+            is_changed = (_IS_SEASONAL if may_snow(month) and self.style.snow else _IS_PLANT).take(material)
         chosen = np.flatnonzero(is_changed)
         colours = summer.copy()
         colours[chosen] = self._in_batches(

@@ -37,15 +37,15 @@ _LEAF_EDGE = 0.25
 _TIMING, _SHADE, _COLOUR = range(3)  # what an object draws a random number for
 
 
-def _table(*materials: Material) -> np.ndarray:
+def material_mask(*materials: Material) -> np.ndarray:
+    """A lookup table by material code, which is true for these."""
     return np.isin(np.arange(256), materials)
 
 
-IS_CROWN = _table(Material.FOLIAGE, Material.EVERGREEN)
-"""By material code."""
-_IS_SOFT_GROUND = _table(Material.GRASS, Material.SOIL)
-_IS_ROAD = _table(Material.ROAD, Material.MARKING)
-_HAS_PALETTE = _table(*_PALETTES)
+IS_CROWN = material_mask(Material.FOLIAGE, Material.EVERGREEN)
+_IS_SOFT_GROUND = material_mask(Material.GRASS, Material.SOIL)
+_IS_ROAD = material_mask(Material.ROAD, Material.MARKING)
+_HAS_PALETTE = material_mask(*_PALETTES)
 _COLOURS = np.zeros((len(Material), _PALETTE_SIZE, 3), np.float32)
 _COLOURS[list(_PALETTES)] = [[ImageColor.getrgb(name) for name in names.split()] for names in _PALETTES.values()]
 _COLOURS = np.ascontiguousarray(_COLOURS.reshape(-1, 3).T / 255)
@@ -117,13 +117,12 @@ class Surfaces:
         is_crown = IS_CROWN.take(self.material)
         fine, coarse = world_noise(self.scene, self.position, _DRIFTS)
         grain = self._of_points(self.scene.descriptors)[:, -2] / np.float32(LEVELS)
-        rise = (self.channels.reflectance - self._unedited) / _LUSHEST
         arrays = {
             "timing": self.timing,
             "shade": (2 * self._drawn(_SHADE) - 1) * is_crown,
             "patches": (0.8 * fine + 0.9 * coarse + 0.5 * grain).clip(-1, 1),
-            "exposure": self._exposure() if may_snow and self.style.snow else np.zeros_like(rise),
-            "lushness": rise.clip(0, 1) * is_crown,
+            "exposure": self._exposure() if may_snow and self.style.snow else np.zeros_like(grain),
+            "lushness": lushness(self.material, self.channels.reflectance, self._unedited),
             "measured": (self.measured[:, 3] > 0) * ~self._is_retold * (1 - self.channels.hinted) * (1 - self.painted),
             "told": self.channels.hinted,
         }
@@ -168,6 +167,11 @@ class Crowns(NamedTuple):
         if month is None:
             return self.unthinned
         return self.unthinned * leaf_cover(self.timing.new_full((), month), self.timing).where(self.is_broadleaf, 1)
+
+
+def lushness(material: np.ndarray, edited: np.ndarray, unedited: np.ndarray) -> np.ndarray:
+    """From 0 to 1: how far edits have raised the reflectance of crowns."""
+    return ((edited - unedited) / _LUSHEST).clip(0, 1) * IS_CROWN.take(material)
 
 
 def leaf_order(scene: Scene, position: np.ndarray) -> np.ndarray:
