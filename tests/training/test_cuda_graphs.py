@@ -1,20 +1,27 @@
 """On a GPU a step is replayed as a CUDA graph, which can neither read a value from the device nor send one to it."""
 
+import numpy as np
 import pytest
 import torch
+from PIL import Image
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from scanpaint.cloud.scene import as_scene
+from scanpaint.generator.networks.neural_points import NeuralPoints
 from scanpaint.generator.networks.pix2pixhd import Pix2PixHD
 from scanpaint.generator.networks.unet import UNet
 from scanpaint.image_translation.detector import Detector, DetectorExample, DetectorObjective
 from scanpaint.image_translation.networks import MapNetwork, Pix2Pix
 from scanpaint.image_translation.objectives import ImagePair, MapObjective, Pix2PixObjective
 from scanpaint.training.data.examples import Example
+from scanpaint.training.data.point_examples import point_example
+from scanpaint.training.data.views import TrainingView, ViewKind
 from scanpaint.training.objectives.ortho import OrthoObjective
 from scanpaint.training.objectives.pix2pixhd import Pix2PixHDObjective
 from scanpaint.training.objectives.street import StreetObjective
-from scanpaint.training.trainer import Trainer, to_device
+from scanpaint.training.trainer import Trainer, collate, to_device
+from scenes import looking_east, yard
 
 pytestmark = pytest.mark.usefixtures("model_hub")
 
@@ -29,8 +36,16 @@ def example():
     return Example(geometry, reflectance, grain, photo, (materials * 9).long(), markings, brushed, *dates)
 
 
+def example_with_points():
+    cloud = as_scene(yard()[0])
+    view = TrainingView(
+        ViewKind.PHOTOGRAPHED, cloud, looking_east(), 1.0, Image.new("RGB", (640, 384)), np.ones(len(cloud), "u1")
+    )
+    return collate([point_example(view, (64, 64), np.random.default_rng(seed)) for seed in range(2)])
+
+
 SETUPS = {
-    "live": lambda: (UNet(), StreetObjective(True, torch.float32), example()),
+    "live": lambda: (NeuralPoints(), StreetObjective(True, torch.float32), example_with_points()),
     "aerial": lambda: (UNet((32, 40, 64)), OrthoObjective(), example()),
     "paper": lambda: (Pix2PixHD(2), Pix2PixHDObjective(2), example()),
     "pix2pix": lambda: (Pix2Pix(3, 3, 2), Pix2PixObjective(6, 2), ImagePair(*images(3, 3, 1, side=256))),

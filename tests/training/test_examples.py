@@ -11,11 +11,14 @@ from scanpaint import read_cloud
 from scanpaint.cloud.materials import Material
 from scanpaint.datasets.labels import UNLABELLED, point_materials
 from scanpaint.generator.inputs.perspective import PerspectiveInput
+from scanpaint.generator.networks.points import LEARNED, PointEncoder
 from scanpaint.progress import silent
 from scanpaint.training.data import real
 from scanpaint.training.data.examples import street_example
+from scanpaint.training.data.point_examples import point_example, point_inputs
 from scanpaint.training.data.views import TrainingView, ViewKind
 from scanpaint.training.optimizers import Muon
+from scanpaint.training.trainer import collate
 from scenes import looking_east, yard
 from survey_files import in_source_order, random_points, write_las
 
@@ -45,6 +48,22 @@ def test_painted_lines_are_bright_in_both_input_and_target(view):
     for example, line in painted:
         assert example.reflectance[line].min() > 0.79
         assert example.photo[:1][line].min() > 0.7
+
+
+def test_a_hint_is_the_colour_that_its_target_has(view):
+    grey = replace(view, photo=Image.new("RGB", view.photo.size, "grey"))
+    examples = [point_example(grey, (96, 96), np.random.default_rng(seed)) for seed in range(16)]
+    recoloured = [(one, (one.points[-1] == 1) & (one.brushed[0] == 1)) for one in examples]
+    assert sum(where.sum() > 100 for _, where in recoloured) > 2
+    for one, where in recoloured:
+        assert not where.any() or (one.photo - one.points[-4:-1])[:, where].median(1).values.abs().max() < 0.06
+
+
+def test_an_example_has_the_same_descriptors_alone_and_in_a_batch(view):
+    encoder, examples = PointEncoder(), [point_example(view, (64, 96), np.random.default_rng(seed)) for seed in (0, 1)]
+    alone, together = (point_inputs(collate(some), encoder).descriptors[-1] for some in (examples[1:], examples))
+    assert alone[..., :LEARNED].std((0, 1)).min() > 0
+    assert torch.allclose(alone, together, atol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 import torch
 
+from scanpaint.generator.inputs.perspective import PerspectiveInput
+from scanpaint.generator.networks.neural_points import NeuralPoints
 from scanpaint.generator.networks.pix2pixhd import Pix2PixHD
 from scanpaint.generator.networks.unet import UNet
 from scanpaint.training.data.examples import street_example
 from scanpaint.training.data.ortho import ortho_example, simulated_ortho_view
+from scanpaint.training.data.point_examples import point_example
 from scanpaint.training.data.simulated import simulated_view
 from scanpaint.training.objectives.ortho import OrthoObjective
 from scanpaint.training.objectives.pix2pixhd import Pix2PixHDObjective
@@ -31,21 +34,36 @@ def seeded():
     torch.manual_seed(0)
 
 
+def take_steps(network, objective, batch, lr_scale):
+    trainer = Trainer(network, objective, torch.device("cpu"))
+    for step in range(1, 21):
+        trainer.step(batch, lr_scale, step)
+
+
 def share_of_error_left(network, objective, batch, lr_scale):
     def error():
         with torch.no_grad():
             return float((network.decode(network.encode(batch.inputs), batch.month) - batch.photo).abs().mean())
 
-    trainer = Trainer(network, objective, torch.device("cpu"))
     before = error()
-    for step in range(1, 21):
-        trainer.step(batch, lr_scale, step)
+    take_steps(network, objective, batch, lr_scale)
     return error() / before
 
 
 @pytest.mark.usefixtures("model_hub")
-def test_the_street_objective_learns(street):
-    assert share_of_error_left(UNet((32, 32, 32, 32, 32)), StreetObjective(False, torch.float32), street, 2) < 0.7
+def test_the_street_objective_teaches_points_and_images():
+    batch, objective = batch_of(simulated_view, point_example), StreetObjective(False, torch.float32)
+    network = NeuralPoints((32, 32, 32, 32, 32))
+
+    def errors():
+        with torch.no_grad():
+            _, photo, points, image, _ = objective.sample_images(network, batch)
+        hit = PerspectiveInput.channel(batch.geometry, "hit")
+        return np.array([float(((made - photo).abs() * hit).mean()) for made in (points, image)])
+
+    before = errors()
+    take_steps(network, objective, batch, 2)
+    assert (errors() / before).max() < 0.7
 
 
 def test_the_ortho_objective_learns():

@@ -54,7 +54,7 @@ def test_fine_tuning_changes_the_weights_and_keeps_the_licence(survey, tmp_path)
     after, card = trained(survey / "cloud.las", tmp_path / "mine.safetensors", *options)
     assert (card.name, card.sources) == ("mine", (*shipped.sources, "Our survey"))
     assert card.licence.startswith(shipped.licence)
-    change = (after.out.weight - before.out.weight).abs().max()
+    change = (after.renderer.out.weight - getattr(before, "renderer", before).out.weight).abs().max()
     assert 0 < change < 0.01
     left = {path.name.split("-")[0] for path in (tmp_path / "mine.training").iterdir()}
     assert left == {"losses.csv", "losses.png", "samples"}
@@ -119,7 +119,7 @@ def test_workers_feed_a_thorough_run_and_end_with_it(survey, tmp_path, device):
     before = set(multiprocessing.active_children())
     options = "--from", "street", "--workers", "2", "--thorough", "--device", device.type
     after, _ = trained(survey, tmp_path / "m.safetensors", *options)
-    assert not torch.equal(after.out.weight, read_model("street")[0].out.weight)
+    assert not torch.equal(after.renderer.out.weight, getattr(b := read_model("street")[0], "renderer", b).out.weight)
     with (tmp_path / "m.training/losses.csv").open() as file:
         losses = next(csv.DictReader(file))
     assert all(0 < float(losses[name]) < 5 for name in ("resnet", "convnext", "vit"))

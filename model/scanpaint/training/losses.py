@@ -18,9 +18,7 @@ def weighted_mean(values: Tensor, weight: Tensor, least: float = 1.0) -> Tensor:
 
 def colour_loss(pred: Tensor, target: Tensor, weight: Tensor) -> Tensor:
     """L1 loss on the brightness and the chroma of 4×4 blocks."""
-    error = F.avg_pool2d(pred - target, 4)
-    grey = error.mean(1, keepdim=True)
-    return weighted_mean(grey.abs() + _CHROMA_WEIGHT * (error - grey).abs(), F.avg_pool2d(weight, 4))
+    return weighted_mean(_brightness_and_chroma(F.avg_pool2d(pred - target, 4)), F.avg_pool2d(weight, 4))
 
 
 def detail_loss(pred: Tensor, target: Tensor, weight: Tensor) -> Tensor:
@@ -39,6 +37,22 @@ def chroma_noise_loss(pred: Tensor) -> Tensor:
     """A penalty on changes of hue from pixel to pixel, which the perceptual loss encourages."""
     chroma = pred[:, ::2] - pred[:, 1:2]
     return (chroma - box_blur(chroma, 2)).abs().mean()
+
+
+def preview_loss(image: Tensor, points: Tensor, hit: Tensor) -> Tensor:
+    """L1 loss between the broad colours of an image and of the points that fall on its `hit` pixels."""
+    cover = F.avg_pool2d(hit, 8, 4)
+    error = F.avg_pool2d((image - points) * hit, 8, 4) / (cover + 0.02)
+    return weighted_mean(_brightness_and_chroma(error), cover.sqrt())
+
+
+def green_loss(pred: Tensor, is_plant: Tensor, is_built: Tensor) -> Tensor:
+    """A hinge loss that keeps plants green and built things not, whatever shade or overhanging leaves a photo has."""
+    red, green, blue = pred.split(1, 1)
+    other = red.maximum(blue)
+    return weighted_mean(
+        is_plant * (1.1 * other - green).relu() + is_built * (green - other).relu(), is_plant + is_built
+    )
 
 
 def false_marking_loss(pred: Tensor, target: Tensor, weight: Tensor) -> Tensor:
@@ -80,6 +94,11 @@ def segmentation_loss(logits: Tensor, labels: Tensor, weight: Tensor) -> Tensor:
     errors = F.cross_entropy(logits.float(), labels, ignore_index=UNLABELLED, reduction="none")
     importance = (labels != UNLABELLED) * (1.0 + (labels == Material.WALL))  # a green house is worse than a grey bush
     return weighted_mean(errors[:, None], weight * importance[:, None], least=500)
+
+
+def _brightness_and_chroma(error: Tensor) -> Tensor:
+    grey = error.mean(1, keepdim=True)
+    return grey.abs() + _CHROMA_WEIGHT * (error - grey).abs()
 
 
 def _resized(weight: Tensor, like: Tensor) -> Tensor:

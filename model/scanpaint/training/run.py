@@ -12,8 +12,10 @@ from pydantic import AfterValidator, Field
 from scanpaint.datasets.index import DatasetIndex, DatasetSpec, PhotoFrame, index_dataset
 from scanpaint.errors import FormatError, ScanpaintError
 from scanpaint.generator.inputs.channels import STRIDE
-from scanpaint.generator.model_file import INPUTS, AnyCard, ModelCard, read_model, shipped_models
+from scanpaint.generator.model_file import INPUTS, LENDING_MODEL, AnyCard, ModelCard, read_model, shipped_models
 from scanpaint.generator.networks.network import Network
+from scanpaint.generator.networks.neural_points import NeuralPoints
+from scanpaint.generator.networks.unet import WIDTHS, UNet
 from scanpaint.months import LATE_SUMMER
 from scanpaint.progress import Progress, silent
 from scanpaint.runtime.devices import choose_device
@@ -44,7 +46,9 @@ class Preset(NamedTuple):
 
 
 PRESETS = {
-    "live": Preset("unet", "perspective", lambda _, *how: StreetObjective(*how), (6, (160, 256)), (24, (192, 384))),
+    "live": Preset(
+        "neural-points", "perspective", lambda _, *how: StreetObjective(*how), (6, (160, 256)), (24, (192, 384))
+    ),
     "paper": Preset(
         "pix2pixhd",
         "perspective",
@@ -61,7 +65,7 @@ PRESETS = {
 MATERIALS_PRESET = "materials"
 """Trains a model's material network, and leaves its generator alone."""
 TUNING_LR_SCALE = 0.5
-_GPU_BYTES_PER_EXAMPLE = 600 << 20  # with room to spare
+_GPU_BYTES_PER_EXAMPLE = 1200 << 20  # with room to spare
 
 
 def _known_preset(name: str) -> str:
@@ -108,12 +112,16 @@ def _prepare(
     device = choose_device(options.device)
     dataset = index_dataset(options.data, notify)
     network, card = read_model(options.start) if options.start else _new_model(options, dataset)
+    if isinstance(network, UNet) and card.projection == "perspective":
+        network, card = _with_point_colours(network, card)
     suited = [name for name, one in PRESETS.items() if one[:2] == (card.architecture, card.projection)]
     if options.preset not in (None, *suited):
         raise ScanpaintError(f"{options.start}: this is a {suited[0]} model; it cannot become a {options.preset} one")
     preset = PRESETS[options.preset or suited[0]]
     batch_size, crop = _default_batch(preset, device)
-    spec = BatchSpec(dataset, preset.projection, preset.simulates, options.batch or batch_size, options.crop or crop)
+    materials_of = (options.start or LENDING_MODEL) if isinstance(network, NeuralPoints) else None
+    shape = options.batch or batch_size, options.crop or crop
+    spec = BatchSpec(dataset, preset.projection, preset.simulates, *shape, materials_of)
     spec.check(notify)
     objective = preset.objective(network, bool(options.thorough), training_precision(device))
 
@@ -135,6 +143,18 @@ def _new_model(options: TrainingOptions, dataset: DatasetIndex) -> tuple[Network
     kind: dict[str, Any] = {"architecture": preset.architecture, "projection": preset.projection, "settings": settings}
     card = ModelCard(name="", licence="", sources=sources, inputs=INPUTS[preset.projection].channel_names(), **kind)
     return card.new_network(), card
+
+
+def _with_point_colours(unet: UNet, card: ModelCard) -> tuple[NeuralPoints, ModelCard]:
+    """A generator of images alone as the renderer of a full one. The other networks are the lending model's."""
+    network = NeuralPoints(card.settings.get("widths", WIDTHS))
+    network.renderer.start_from(unet)
+    lender, lent = read_model(LENDING_MODEL)
+    if isinstance(lender, NeuralPoints):
+        network.encoder, network.decoder, network.seasons = lender.encoder, lender.decoder, lender.seasons
+    changes = {"architecture": "neural-points", "settings": {"widths": card.settings.get("widths", WIDTHS)}}
+    terms = {"sources": card.sources + lent.sources, "licence": f"{card.licence}; {lent.licence}"}
+    return network, card.model_copy(update=changes | (terms if isinstance(lender, NeuralPoints) else {}))
 
 
 def _campaign_months(frames: list[PhotoFrame]) -> tuple[float, ...]:

@@ -5,7 +5,7 @@ import os
 import shutil
 import signal
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache, partial
 from multiprocessing.connection import Connection, wait
@@ -26,10 +26,12 @@ from scanpaint.training.data.examples import Example
 from scanpaint.training.data.sampler import BatchSampler, BatchSpec
 from scanpaint.training.trainer import collate
 
-_MAX_BYTES = 8 << 30
+_PACKED = {torch.float32: torch.float16, torch.float64: torch.float16, torch.int64: torch.uint8}
+_UNPACKED = {torch.float16: torch.float32, torch.uint8: torch.int64}
+_MAX_BYTES = 32 << 30
 _MAX_BATCHES = 400
 _BYTES_PER_WORKER = 4 << 30
-_SHARED_BYTES_PER_WORKER = 256 << 20
+_SHARED_BYTES_PER_WORKER = 768 << 20
 _COMPRESSION_RATIO = 10  # a cloud's size in memory over that of its LAZ file
 _SHARED_MEMORY = Path("/dev/shm")  # batches pass through it, and in a container it can be tiny
 
@@ -53,13 +55,15 @@ class ReplayBuffer:
 
     def __init__(self, spec: BatchSpec, workers: int, device: torch.device) -> None:
         self._device = device
+        self._stream = torch.cuda.Stream(device, priority=-1) if device.type == "cuda" else None
         spawn = multiprocessing.get_context("spawn")
         lifeline, self._lifeline = spawn.Pipe(duplex=False)
         self._pools = [
             ProcessPoolExecutor(1, spawn, _start_worker, (lifeline, spec, slice(number, None, workers)))
             for number in range(workers)
         ]
-        self._pending = [pool.submit(_fresh_batch) for pool in self._pools]
+        self._uploaders = ThreadPoolExecutor(workers)
+        self._pending = [self._uploaders.submit(self._uploaded_batch, pool) for pool in self._pools]
         self._held: list[Tensor] = []
         self._received = self._capacity = 0
 
@@ -82,19 +86,28 @@ class ReplayBuffer:
         self._lifeline.close()
         for pool in self._pools:
             pool.shutdown()
+        self._uploaders.shutdown()
+
+    def _uploaded_batch(self, pool: ProcessPoolExecutor) -> list[Tensor]:
+        """A worker's next batch. It travels on a stream of its own, since that takes longer than a step."""
+        fresh = pool.submit(_fresh_batch).result()
+        with torch.cuda.stream(self._stream):
+            return [field.to(self._device) for field in fresh]
 
     def _receive(self, worker: int) -> None:
         try:
             fresh = self._pending[worker].result()
-            self._pending[worker] = self._pools[worker].submit(_fresh_batch)
+            self._pending[worker] = self._uploaders.submit(self._uploaded_batch, self._pools[worker])
         except BrokenProcessPool as error:
             raise ScanpaintError("A process that makes examples was ended. Try again with fewer --workers") from error
         if not self._held:
-            free = torch.cuda.mem_get_info(self._device)[0] if self._device.type == "cuda" else _MAX_BYTES
-            self._capacity = max(1, min(min(free // 4, _MAX_BYTES) // sum(f.nbytes for f in fresh), _MAX_BATCHES))
+            free = torch.cuda.mem_get_info(self._device)[0] if self._device.type == "cuda" else _MAX_BYTES // 8
+            self._capacity = max(1, min(min(free // 2, _MAX_BYTES) // sum(f.nbytes for f in fresh), _MAX_BATCHES))
             self._held = [field.new_empty((self._capacity, *field.shape), device=self._device) for field in fresh]
         for held, field in zip(self._held, fresh, strict=True):
             held[self._received % self._capacity] = field
+            if self._stream:
+                field.record_stream(torch.cuda.current_stream(self._device))
         self._received += 1
 
 
@@ -119,8 +132,8 @@ def _start_worker(lifeline: Connection, spec: BatchSpec, shard: slice) -> None:
 
 def _fresh_batch() -> Example:
     batch = collate(_sampler().fresh_examples(np.random.default_rng()))
-    return Example._make(field.half() if field.is_floating_point() else field.byte() for field in batch)
+    return Example._make(field.to(_PACKED.get(field.dtype, field.dtype)) for field in batch)
 
 
 def _widened(field: Tensor) -> Tensor:
-    return field.float() if field.is_floating_point() else field.long()
+    return field.to(_UNPACKED.get(field.dtype, field.dtype))

@@ -18,9 +18,9 @@ from scanpaint.months import LATE_SUMMER
 from scanpaint.raster.filters import box_blur, pull_push
 from scanpaint.simulator import scanners, streets
 from scanpaint.simulator.rendering import gamma_encode
-from scanpaint.training.data.examples import Example, jitter_reflectance, random_noise
+from scanpaint.training.data.examples import Example, random_noise, random_response
 from scanpaint.training.data.photo_normalisation import normalise_cloud_colours
-from scanpaint.training.data.random_edits import EditCanvas, edit_at_random
+from scanpaint.training.data.random_edits import EditCanvas, paint_foliage, paint_roads
 from scanpaint.training.data.real import WeightedViews
 from scanpaint.training.data.views import TrainingView, ViewKind
 
@@ -72,13 +72,14 @@ def ortho_example(view: TrainingView, size: tuple[int, int], rng: np.random.Gene
     position = torch.from_numpy(samples.position).view(3, side, side)
     valid = torch.from_numpy(inputs.plan.valid)
     offsets = (position - position.mean((1, 2), keepdim=True)) * (_STREET_PIXEL / pixel)
-    reflectance = jitter_reflectance(inputs.image(samples.reflectance), rng, spread=2.5)
+    reflectance = random_response(rng, spread=2.5)(inputs.image(samples.reflectance))
     ground = (height < _GROUND_HEIGHT) & (valid > 0)
     canvas = EditCanvas(offsets, ground, valid, inputs.curvature, reflectance, photo, materials)
-    edit_at_random(canvas, rng)
+    paint_roads(canvas, rng)
+    paint_foliage(canvas, rng)
     turns = int(rng.integers(4))  # the channels of light and shade turn along, so they stay true
     images = (image.rot90(turns, (1, 2))[:, : size[0], : size[1]] for image in canvas.images(inputs.geometry, noise))
-    return Example._make([*images, torch.tensor(view.month), torch.tensor(view.kind)])
+    return Example(*images, *map(torch.tensor, (view.month, view.kind)))
 
 
 def _jitter_colours(photo: Tensor, is_roof: Tensor, rng: np.random.Generator) -> Tensor:

@@ -14,11 +14,11 @@ from scanpaint.cloud.reflectance import NEUTRAL
 from scanpaint.datasets.labels import UNLABELLED
 from scanpaint.raster.filters import box_blur, pull_push
 from scanpaint.raster.hole_filling import FilledRaster
-from scanpaint.runtime.cuda_graphs import constant
 
 _PAINT_BRIGHTNESS = 0.93
-_PAINTED_FOLIAGE_GAIN = (0.46, 0.58, 0.5)  # on sRGB at full reflectance: more chlorophyll, so darker leaves
+_PAINTED_FOLIAGE_GAIN = torch.tensor([0.46, 0.58, 0.5])  # on sRGB: more chlorophyll, so darker leaves
 _THRESHOLD_CHANCE = 0.1
+_ERASE_CHANCE = 0.12
 _LINE_CHANCE = 0.22
 _LINE_CHANCE_AFTER_THRESHOLD = 0.5
 _FOLIAGE_CHANCE = 0.3
@@ -45,6 +45,8 @@ class EditCanvas:
         self.stripes = self.markings.clone()
         """Whatever looks like road paint in the photo, whether or not the reflectance shows it."""
         self.brushed = torch.zeros_like(self.reflectance)
+        self.painted = torch.zeros_like(self.ground)
+        """A mask of where an edit has set the reflectance."""
 
     @classmethod
     def of(cls, filled: FilledRaster, reflectance: Tensor, photo: Tensor, materials: Tensor) -> "EditCanvas":
@@ -59,15 +61,22 @@ class EditCanvas:
         return [geometry, reflectance, noise, self.photo, materials, markings, brushed]
 
 
-def edit_at_random(canvas: EditCanvas, rng: np.random.Generator) -> None:
-    is_flat = rng.random() < _THRESHOLD_CHANCE or canvas.reflectance.std() < 1e-3
-    if is_flat:
-        _threshold(canvas)
+def paint_roads(canvas: EditCanvas, rng: np.random.Generator) -> None:
+    """Now and then, wipes out the markings and paints new ones."""
+    is_flat = bool(canvas.reflectance.std() < 1e-3)
+    if is_flat or rng.random() < _THRESHOLD_CHANCE:
+        _set_reflectance(canvas, torch.ones_like(canvas.ground), NEUTRAL)
+        canvas.painted &= not is_flat
+        is_flat = True
+    elif rng.random() < _ERASE_CHANCE and (offsets := offsets_from_random(canvas, canvas.markings, rng)) is not None:
+        patch = canvas.ground & (offsets.square().sum(0) < rng.uniform(1, 8) ** 2)
+        _set_reflectance(canvas, patch, float(canvas.reflectance[patch].median().nan_to_num()) * rng.uniform(0.6, 1.1))
     if rng.random() < (_LINE_CHANCE_AFTER_THRESHOLD if is_flat else _LINE_CHANCE):
         for _ in range(rng.integers(1, 3)):
-            _paint_line(canvas, rng)
-    if rng.random() < _FOLIAGE_CHANCE:
-        _paint_foliage(canvas, rng)
+            line = random_strip(canvas, rng.uniform(0.08, rng.choice([0.2, 0.5])), rng)
+            canvas.reflectance[line] = rng.choice([1, rng.uniform(0.8, 1)])
+            canvas.markings |= line
+            canvas.painted |= line
     canvas.photo.lerp_(torch.tensor(_PAINT_BRIGHTNESS), canvas.markings * 0.85)
     canvas.materials[canvas.markings] = Material.MARKING
 
@@ -98,48 +107,45 @@ def find_markings(canvas: EditCanvas, filled: FilledRaster) -> None:
     canvas.materials[canvas.materials == Material.MARKING] = Material.ROAD
 
 
-def _threshold(canvas: EditCanvas) -> None:
-    canvas.reflectance.fill_(NEUTRAL)
-    erased = _grown(canvas.stripes, 3) & canvas.ground
+def _set_reflectance(canvas: EditCanvas, where: Tensor, value: float) -> None:
+    canvas.reflectance[where] = value
+    canvas.painted |= where
+    erased = _grown(canvas.stripes, 3) & canvas.ground & where
     canvas.photo = pull_push(canvas.photo, 1 - erased.float())
-    canvas.materials[canvas.markings] = Material.ROAD
-    canvas.markings = torch.zeros_like(erased)
+    canvas.materials[canvas.markings & where] = Material.ROAD
+    canvas.markings &= ~where
 
 
-def _offsets_from_random(canvas: EditCanvas, among: Tensor, rng: np.random.Generator) -> Tensor | None:
+def offsets_from_random(canvas: EditCanvas, among: Tensor, rng: np.random.Generator) -> Tensor | None:
     """Each pixel's (3, H, W) offset from a random pixel of the mask `among`."""
     places = canvas.offsets[:, among]
     return canvas.offsets - places[:, rng.integers(places.shape[1]), None, None] if places.numel() else None
 
 
-def _paint_line(canvas: EditCanvas, rng: np.random.Generator) -> None:
+def random_strip(canvas: EditCanvas, width: float, rng: np.random.Generator) -> Tensor:
+    """A mask of a straight strip of the ground, `width` metres wide, that mostly leads away from the camera."""
     paved = canvas.ground & torch.isin(canvas.materials, _PAVED)
-    if (offsets := _offsets_from_random(canvas, paved & (canvas.offsets.square().sum(0) < 30**2), rng)) is None:
-        return
+    if (offsets := offsets_from_random(canvas, paved & (canvas.offsets.square().sum(0) < 30**2), rng)) is None:
+        return torch.zeros_like(paved)
     ahead = canvas.offsets[:2].flatten(1).median(1).values
     angle = math.atan2(ahead[1], ahead[0]) + rng.normal(0, rng.choice([0.3, 1.2]))
     across = (offsets[0] * math.sin(angle) - offsets[1] * math.cos(angle)).abs()
-    line = (across < rng.uniform(0.04, rng.choice([0.1, 0.25]))) & (offsets[0].hypot(offsets[1]) < rng.uniform(1, 12))
-    line &= canvas.ground
-    canvas.reflectance[line] = rng.choice([1, rng.uniform(0.8, 1)])
-    canvas.markings |= line
+    return (across < width / 2) & (offsets[0].hypot(offsets[1]) < rng.uniform(1, 12)) & canvas.ground
 
 
-def _paint_foliage(canvas: EditCanvas, rng: np.random.Generator) -> None:
-    """Paints balls around random plants, and whatever else stands within them."""
+def paint_foliage(canvas: EditCanvas, rng: np.random.Generator) -> None:
+    """Now and then, paints balls around random plants, and whatever else stands within them."""
+    if rng.random() > _FOLIAGE_CHANCE:
+        return
     is_plant = torch.isin(canvas.materials, _PLANTS) & (canvas.valid > 0.8)
     _, green, blue = soft = F.avg_pool2d(canvas.photo, 5, 1, 2, count_include_pad=False)
     looks_leafy = (green > 1.15 * blue) & (green > soft[0]) & (canvas.roughness > 0.5)
     is_plant |= looks_leafy & (canvas.materials == UNLABELLED) & ~canvas.ground & (canvas.valid > 0.8)
     softness = rng.choice([0.02, 0.5])
     for _ in range(rng.integers(1, 5)):
-        if (offsets := _offsets_from_random(canvas, is_plant, rng)) is not None:
+        if (offsets := offsets_from_random(canvas, is_plant, rng)) is not None:
             ball = ((1 - offsets.square().sum(0).sqrt() / rng.uniform(0.6, 2.5)) / softness).clamp(0, 1)
             canvas.brushed = canvas.brushed.maximum(ball * ~canvas.ground * (canvas.valid > 0.3))
     canvas.reflectance.lerp_(torch.tensor(rng.choice([1, rng.uniform(0.85, 1)]), dtype=torch.float32), canvas.brushed)
     canvas.brushed *= torch.isin(canvas.materials, _PLANTS) | (canvas.materials == UNLABELLED)
-    canvas.photo *= foliage_gain(canvas.brushed)
-
-
-def foliage_gain(brushed: Tensor) -> Tensor:
-    return 1 + brushed * (constant(_PAINTED_FOLIAGE_GAIN, brushed)[:, None, None] - 1)
+    canvas.photo *= 1 + canvas.brushed * (_PAINTED_FOLIAGE_GAIN[:, None, None] - 1)

@@ -6,13 +6,16 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
+import torch
 from PIL import Image
 
 from scanpaint.camera import Camera, Lens
 from scanpaint.camera.photos import read_photo
+from scanpaint.cloud.scene import Scene
 from scanpaint.datasets.index import CloudFiles, PhotoFrame, by_cloud
-from scanpaint.datasets.labels import point_materials
+from scanpaint.datasets.labels import material_sets, point_materials
 from scanpaint.errors import ScanpaintError
+from scanpaint.generator.materials import MaterialNetwork, label_materials
 from scanpaint.generator.resolution import TRAINING_FOCAL
 from scanpaint.months import LATE_SUMMER
 from scanpaint.progress import Progress
@@ -23,6 +26,7 @@ from scanpaint.training.data.views import TrainingView, ViewKind
 WeightedViews = list[tuple[TrainingView, float]]
 """The views of one cloud, each with its relative chance of being drawn."""
 Loader = Callable[[], WeightedViews]
+Labeller = Callable[[Scene], np.ndarray]
 CACHE_BYTES = 3 << 30
 _BYTES_PER_POINT = 45
 _BYTES_READ_PER_DRAW = 200_000  # once the cache is full; this keeps reading a small part of the work
@@ -63,18 +67,26 @@ class RealSource:
         return weighted
 
 
+def predicted_materials(network: MaterialNetwork, scene: Scene) -> np.ndarray:
+    """The materials that a generator will be given in use, corrected where the scan's labels rule them out."""
+    predicted = label_materials(scene, network, torch.device("cpu"))
+    allowed = material_sets(scene).bits.astype(np.int64)
+    first_allowed = np.bitwise_count((allowed & -allowed) - 1)
+    return np.where((allowed == 0) | (allowed >> predicted & 1 == 1), predicted, first_allowed)
+
+
 def _size_of(weighted: WeightedViews) -> int:
     photos = sum(4 * view.photo.width * view.photo.height for view, _ in weighted if view.photo)
     return photos + sum(len(view.scene) * _BYTES_PER_POINT for view, _ in weighted[:1])
 
 
-def photo_loaders(frames: Sequence[PhotoFrame]) -> list[Loader]:
+def photo_loaders(frames: Sequence[PhotoFrame], label: Labeller = point_materials) -> list[Loader]:
     """Loaders of photographed views. A campaign's frames overlap, so it counts by the square root of their number."""
     counts = Counter(frame.campaign for frame in frames)
 
     def load(files: CloudFiles, group: Sequence[PhotoFrame]) -> WeightedViews:
         cloud = files.read()
-        materials = point_materials(cloud)
+        materials = label(cloud)
         weighted = []
         for frame in group:
             raster = rasterize(cloud, frame.camera, "cpu")
@@ -92,10 +104,10 @@ def photo_loaders(frames: Sequence[PhotoFrame]) -> list[Loader]:
     ]
 
 
-def coloured_street_views(files: CloudFiles) -> WeightedViews:
+def coloured_street_views(files: CloudFiles, label: Labeller = point_materials) -> WeightedViews:
     """Views of a colourized cloud from a few metres above random points of its ground, facing roughly its middle."""
     cloud = files.read_coloured()
-    materials = point_materials(cloud)
+    materials = label(cloud)
     lens = Lens(512, 320, TRAINING_FOCAL, TRAINING_FOCAL, 256, 160)
     rng = np.random.default_rng(0)
     ground = np.flatnonzero(cloud.height <= max(0.1, cloud.height.min()))

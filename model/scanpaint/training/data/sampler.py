@@ -7,11 +7,14 @@ from functools import partial
 import numpy as np
 
 from scanpaint.datasets.index import DatasetIndex
+from scanpaint.datasets.labels import point_materials
 from scanpaint.errors import ScanpaintError
+from scanpaint.generator.model_file import read_material_network
 from scanpaint.progress import Progress
 from scanpaint.training.data.examples import Example, street_example
 from scanpaint.training.data.ortho import coloured_ortho_views, ortho_example, simulated_ortho_view
-from scanpaint.training.data.real import RealSource, coloured_street_views, photo_loaders
+from scanpaint.training.data.point_examples import point_example
+from scanpaint.training.data.real import Labeller, RealSource, coloured_street_views, photo_loaders, predicted_materials
 from scanpaint.training.data.simulated import SimulatedSource, simulated_view
 from scanpaint.training.data.views import ViewSource
 from scanpaint.training.loop import Notify
@@ -32,6 +35,8 @@ class BatchSpec:
     simulates: bool
     batch_size: int
     crop: tuple[int, int]
+    materials_of: str | None = None
+    """For a generator of points' colours, the model whose material network labels the scans."""
 
     def check(self, notify: Notify) -> None:
         frames = self.dataset.frames
@@ -48,13 +53,17 @@ class BatchSampler:
 
     def __init__(self, spec: BatchSpec, progress: Progress, shard: slice = slice(None)) -> None:
         is_aerial = spec.projection == "ortho"
+        example = ortho_example if is_aerial else street_example
+        label: Labeller = point_materials
+        if spec.materials_of:
+            example, label = point_example, partial(predicted_materials, read_material_network(spec.materials_of))
         shares = dict[ViewSource, float]()
         if frames := spec.dataset.training_frames:
-            shares[RealSource(photo_loaders(frames), progress, shard)] = _PHOTOGRAPHED_SHARE
+            shares[RealSource(photo_loaders(frames, label), progress, shard)] = _PHOTOGRAPHED_SHARE
         if spec.simulates:
             shares[SimulatedSource(simulated_ortho_view if is_aerial else simulated_view)] = 1
         if clouds := spec.dataset.unposed_clouds:
-            load = coloured_ortho_views if is_aerial else coloured_street_views
+            load = coloured_ortho_views if is_aerial else partial(coloured_street_views, label=label)
             source = RealSource([partial(load, files) for files in clouds], progress, shard)
             shares = (
                 {source: _COLOURED_ORTHO_SHARE, **shares} if is_aerial else {**shares, source: _COLOURED_STREET_SHARE}
@@ -62,7 +71,7 @@ class BatchSampler:
         ends = np.cumsum(list(shares.values())) / sum(shares.values())
         positions = (np.arange(spec.batch_size) + 0.6) / spec.batch_size
         self._sources = [list(shares)[number] for number in np.searchsorted(ends, positions)]
-        self._example = partial(ortho_example if is_aerial else street_example, size=spec.crop)
+        self._example = partial(example, size=spec.crop)
         self._echoes: dict[ViewSource, deque[Example]] = defaultdict(deque)
 
     def fresh_examples(self, rng: np.random.Generator) -> list[Example]:

@@ -45,7 +45,7 @@ def simulated_view(rng: np.random.Generator) -> TrainingView:
     scan = scanners.scan(rng, street, pulses, scanners.Receiver.random(rng), leaves=rng.choice([1, 1, 1, 0.3, 0]))
     photo, materials = map(Image.fromarray, photograph(street, camera))
     cloud = prepare_scene(Cloud.from_points(scan.xyz, scan.intensity), fit_planes=False)
-    return TrainingView(ViewKind.SIMULATED, cloud, camera, LATE_SUMMER, photo, pixel_materials=materials)
+    return TrainingView(ViewKind.SIMULATED, cloud, camera, LATE_SUMMER, photo, scan.material[cloud.order], materials)
 
 
 def _lens(focal: float) -> Lens:

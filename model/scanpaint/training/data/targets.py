@@ -13,17 +13,18 @@ from scanpaint.raster.filters import box_blur
 from scanpaint.runtime.cuda_graphs import constant
 from scanpaint.simulator.rendering import GAMMA, HORIZON, ZENITH
 from scanpaint.training.data.examples import Example
-from scanpaint.training.data.random_edits import foliage_gain
+from scanpaint.training.data.random_hints import TYPICAL
 from scanpaint.training.data.views import ViewKind
 
-DAYLIGHT_COLOURS = (
-    ((Material.FOLIAGE, Material.EVERGREEN), (0.31, 0.37, 0.21), 0.7),
-    ((Material.GRASS,), (0.39, 0.45, 0.25), 0.55),
-    ((Material.WALL,), (0.62, 0.58, 0.53), 0.5),
-    ((Material.ROAD,), (0.46, 0.455, 0.455), 0.65),
-    ((Material.PAVEMENT,), (0.56, 0.54, 0.51), 0.55),
-)
-"""Materials, a hand-picked sRGB colour for them, and how far photos from April to November are moved towards it."""
+_DAYLIGHT = {
+    Material.FOLIAGE: 0.7,
+    Material.EVERGREEN: 0.7,
+    Material.GRASS: 0.65,
+    Material.WALL: 0.5,
+    Material.ROAD: 0.65,
+    Material.PAVEMENT: 0.55,
+}
+"""How far a material is moved towards its TYPICAL colour in photos from April to November, where it has no hint."""
 _PLAIN_GROUND = 0.45  # the grey of ground that was not scanned
 
 
@@ -32,14 +33,15 @@ class Targets(NamedTuple):
     labels: Tensor
     unscanned: Tensor
     """A mask of pixels far from any point. Nothing is invented there: the target is clear sky or plain ground."""
+    backdrop: Tensor
+    """That mask, with the sky that shows between points."""
     uncut: Tensor
     """The images before the unscanned parts are replaced."""
 
 
 def material_shares(logits: Tensor) -> Tensor:
-    """Each material's share of each pixel, from the network's half-size logits: sharpened, and biased against leaf."""
-    logits = logits.detach().to(torch.float32, memory_format=torch.contiguous_format, copy=True)
-    logits[:, Material.FOLIAGE] -= 0.8
+    """Each material's share of each pixel, from the network's half-size logits: sharpened."""
+    logits = logits.detach().to(torch.float32, memory_format=torch.contiguous_format)
     return F.interpolate((logits * 2.5).softmax(1), scale_factor=2)
 
 
@@ -48,12 +50,13 @@ def share_of(shares: Tensor, *materials: Material) -> Tensor:
     return torch.stack([shares[:, material] for material in materials], 1).sum(1, keepdim=True)
 
 
-def street_targets(batch: Example, shares: Tensor) -> Targets:
+def street_targets(batch: Example, shares: Tensor, hinted: Tensor) -> Targets:
     elevation = PerspectiveInput.channel(batch.geometry, "elevation") / 3
     photographed = batch.is_kind(ViewKind.PHOTOGRAPHED)
     in_leaf = ((batch.month - 7.5).abs() < 3.5)[:, None, None, None]
-    daylit = batch.photo * _daylight_gain(batch.photo / foliage_gain(batch.brushed), shares[..., ::4, ::4])
-    images = batch.photo.lerp(daylit.clamp(max=1), photographed * in_leaf * (1 - batch.markings))
+    is_own = (1 - batch.brushed.ceil()) * (1 - hinted) * (1 - batch.measured[:, 3:]) * (1 - batch.markings)
+    daylit = batch.photo * _daylight_gain(batch.photo, shares[..., ::4, ::4], is_own[..., ::4, ::4])
+    images = batch.photo.lerp(daylit.clamp(max=1), photographed * in_leaf * is_own)
 
     unscanned = _unscanned(batch)
     replaced = unscanned.maximum(_sky_in_photo(batch) * photographed)
@@ -61,17 +64,19 @@ def street_targets(batch: Example, shares: Tensor) -> Targets:
     labels = batch.materials.masked_fill(unscanned > 0.5, UNLABELLED)
     labels = labels.masked_fill((replaced > 0.5) & (elevation > 0), Material.SKY)
     labels = labels.masked_fill((unscanned > 0.5) & (elevation < -0.02), Material.ROAD)
-    return Targets(images.lerp(backdrop, replaced), labels, unscanned, images)
+    return Targets(
+        images.lerp(backdrop, replaced), labels, unscanned, unscanned.maximum(labels == Material.SKY), images
+    )
 
 
-def _daylight_gain(photos: Tensor, shares: Tensor) -> Tensor:
-    """The factor that moves photos towards DAYLIGHT_COLOURS. It is smooth within a material, so texture is kept."""
+def _daylight_gain(photos: Tensor, shares: Tensor, counted: Tensor) -> Tensor:
+    """The factor that moves photos towards typical colours. It is smooth within a material, so texture is kept."""
     small = F.avg_pool2d(photos, 4) + 0.03
     log_gain = torch.zeros_like(small)
-    for materials, colour, strength in DAYLIGHT_COLOURS:
-        share = share_of(shares, *materials)
-        total = box_blur(torch.cat([small * share, share], 1), 4) + 1e-4
-        wanted = constant(colour, small)[:, None, None] + 0.03
+    for material, strength in _DAYLIGHT.items():
+        share = shares[:, material, None]
+        total = box_blur(torch.cat([small, torch.ones_like(share)], 1) * (share * counted), 4) + 1e-4
+        wanted = constant(TYPICAL[material][0], small)[:, None, None] + 0.03
         log_gain += share * strength * (wanted * total[:, 3:] / total[:, :3]).log()
     return F.interpolate(log_gain.exp(), scale_factor=4, mode="bilinear")
 

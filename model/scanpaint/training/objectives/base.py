@@ -24,10 +24,13 @@ class Objective(nn.Module):
         """The columns of the sample grid, each a batch of (N, 3, H, W) images."""
         raise NotImplementedError
 
+    def suits_muon(self, name: str, parameter: nn.Parameter) -> bool:
+        return parameter.ndim == 4 and len(parameter) >= 32
+
     def optimizers(self, network: nn.Module, precision: torch.dtype) -> list[torch.optim.Optimizer]:
-        """Muon for the wide convolution kernels, and Adam for the rest and for the discriminators."""
+        """Muon for the wide kernels, and Adam for the rest and for the discriminators."""
         named = {name: parameter for name, parameter in network.named_parameters() if parameter.requires_grad}
-        kernels = [named.pop(name) for name in list(named) if named[name].ndim == 4 and len(named[name]) >= 32]
+        kernels = [named.pop(name) for name in list(named) if self.suits_muon(name, named[name])]
         discriminators = [parameter for parameter in self.parameters() if parameter.requires_grad]
         return [
             Muon(kernels, _GENERATOR_LR, precision),

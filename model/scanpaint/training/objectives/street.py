@@ -1,21 +1,24 @@
-"""The objective of the live network on street views."""
+"""The objective of the street generator: its points' colours and its images learn together from the same photos."""
+
+from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from scanpaint.cloud.materials import Material
+from scanpaint.generator.inputs.channels import WIDE_DENSITY
 from scanpaint.generator.inputs.perspective import PerspectiveInput
-from scanpaint.generator.networks.unet import UNet
+from scanpaint.generator.networks.neural_points import NeuralPoints, guidance
 from scanpaint.months import LATE_SUMMER
-from scanpaint.raster.filters import box_blur
+from scanpaint.raster.hole_filling import validity
 from scanpaint.training import losses
 from scanpaint.training.data.examples import Example
-from scanpaint.training.data.targets import material_shares, share_of, street_targets
+from scanpaint.training.data.point_examples import point_inputs
+from scanpaint.training.data.targets import Targets, material_shares, share_of, street_targets
 from scanpaint.training.data.views import ViewKind
 from scanpaint.training.objectives.base import Losses, Objective
 from scanpaint.training.objectives.perceptual import FeatureLosses
-from scanpaint.training.objectives.season import month_samples, season_loss
+from scanpaint.training.objectives.season import seasons_loss
 
 WEIGHTS = {
     "resnet": (1.0, 1.0),
@@ -23,86 +26,137 @@ WEIGHTS = {
     "vit": (0.0, 4.0),
     "adversarial": (0.12, 0.06),
     "discriminator": (1.0, 1.0),
-    "labeller": (1.0, 1.0),
-    "materials": (0.2, 0.35),
+    "materials": (0.2, 0.25),
     "simulated": (1.2, 1.2),
     "colour": (1.0, 1.2),
     "detail": (0.6, 0.6),
     "contrast": (1.6, 1.6),
     "chroma noise": (2.0, 2.5),
     "backdrop": (0.8, 1.0),
-    "markings": (0.46, 0.5),
+    "markings": (0.46, 0.6),
     "false markings": (6.0, 20.0),
-    "foliage": (0.4, 0.5),
+    "edits": (0.8, 1.2),
+    "green": (3.0, 6.0),
+    "preview": (2.0, 3.0),
     "season": (2.0, 10.0),
 }
-"""Each loss's weight in a quick run and in a thorough one. Most rise to balance ConvNeXt and ViT; the adversarial one
-falls, because with ConvNeXt's features the discriminator overfits."""
+"""Each loss's weight in a quick run and in a thorough one, for images and points alike. Most rise to balance ConvNeXt
+and ViT; the adversarial one falls, because with ConvNeXt's features the discriminator overfits."""
+_POINTS = "points' "
 _LATE_SUMMER_SPAN = 0.75  # months either side
 _MIN_MARKING_COVER = 0.16  # of pixels that have a point; with fewer, scan lines would give dots and not lines
+_PLANTS = Material.FOLIAGE, Material.EVERGREEN, Material.GRASS
+_BUILT = Material.ROAD, Material.MARKING, Material.PAVEMENT, Material.WALL, Material.GLASS, Material.ROOF
+
+
+class _Drawn(NamedTuple):
+    """A batch in late summer."""
+
+    images: Tensor
+    logits: Tensor
+    points: Tensor
+    """The decoder's colour for each pixel's nearest point."""
+    shown: Tensor
+    """The colours that the renderer was given: those, or measured ones."""
+    hinted: Tensor
+
+    @classmethod
+    def by(cls, network: NeuralPoints, batch: Example) -> "_Drawn":
+        given = point_inputs(batch, network.encoder)
+        points = network.decoder(given).movedim(-1, 1).contiguous()
+        shown = points.lerp(*batch.measured.split([3, 1], 1))
+        guides = guidance(
+            shown.movedim(1, -1), given.material, given.painted, validity(batch.geometry[:, WIDE_DENSITY])
+        )
+        images, logits = network.renderer(torch.cat([guides, batch.inputs], 1))
+        return cls(images, logits, points, shown, given.hinted[:, None])
 
 
 class StreetObjective(Objective):
     """Perceptual, adversarial and pixel losses, with terms for materials, edits and seasons."""
 
-    sample_images = staticmethod(month_samples)
-
     def __init__(self, thorough: bool, precision: torch.dtype) -> None:
         super().__init__()
         self.feature_losses = FeatureLosses(thorough, precision)
         self._thorough = thorough
+        self._photos: int | None = None
 
-    def forward(self, network: UNet, batch: Example) -> Losses:
-        features, logits = network.encode_with_materials(batch.inputs)
-        pred = _in_own_month(network, features, batch.month)
-        shares = material_shares(logits)
-        targets = street_targets(batch, shares)
-        target = targets.images
-        error = (pred - target).abs()
+    def forward(self, network: NeuralPoints, batch: Example) -> Losses:
+        if self._photos is None:  # the same in every batch, and a CUDA graph could not read it
+            self._photos = int((batch.kind == ViewKind.PHOTOGRAPHED).sum())
+        drawn = _Drawn.by(network, batch)
+        shares = material_shares(drawn.logits)
+        targets = street_targets(batch, shares, drawn.hinted)
+        images, points = _in_own_month(network, (drawn.images, drawn.points), shares, batch.month, self._photos)
+        hit = PerspectiveInput.channel(batch.geometry, "hit")
+        cover = PerspectiveInput.channel(batch.geometry, "density").square()
+        scanned, on_points = 1 - targets.unscanned, 1 - targets.backdrop
+        unhinted = hit * (drawn.hinted == 0)
 
-        scanned = 1 - targets.unscanned
-        simulated = scanned * batch.is_kind(ViewKind.SIMULATED)
-        textured = scanned * (1 - batch.is_kind(ViewKind.COLOURED))
-        backdrop = targets.unscanned.maximum(targets.labels == Material.SKY)
-        markings = batch.markings * (PerspectiveInput.channel(batch.geometry, "wide_density") > _MIN_MARKING_COVER)
-        road = scanned * share_of(shares, Material.ROAD, Material.MARKING)
-        is_leaf = (batch.materials == Material.FOLIAGE) | (batch.materials == Material.EVERGREEN)
-
-        terms, pseudo_labels = self.feature_losses(
-            pred, targets, batch, (1 - 2 * box_blur(targets.unscanned, 3)).relu()
-        )
+        terms = self.feature_losses(images, points.lerp(targets.images, targets.backdrop), targets, self._photos)
+        terms |= _pixel_losses(images, batch, targets, shares, scanned, scanned)
+        # Between sparse points, the mosaic can have neither the photo's detail nor its contrast.
+        of_points = _pixel_losses(points, batch, targets, shares, on_points * hit.maximum(cover), on_points * cover)
+        terms |= {_POINTS + name: term for name, term in of_points.items()}
         terms |= {
-            "materials": _material_loss(logits, targets.labels, pseudo_labels, scanned),
-            "simulated": losses.weighted_mean(error, simulated * (1 - 0.6 * is_leaf)),
-            "colour": losses.colour_loss(pred, target, scanned),
-            "detail": losses.detail_loss(pred, target, textured),
-            "contrast": losses.contrast_loss(pred, target, textured),
-            "chroma noise": losses.chroma_noise_loss(pred),
-            "backdrop": losses.weighted_mean(error, backdrop, least=5000),
-            "markings": losses.weighted_mean(error, markings, least=300),
-            "false markings": losses.false_marking_loss(pred, target, road),
-            "foliage": losses.colour_loss(pred, target, batch.brushed),
-            "season": season_loss(network, features, shares, _against_sky(batch.geometry)),
+            "materials": losses.segmentation_loss(drawn.logits, targets.labels, scanned.clamp(min=0.3)[..., ::2, ::2]),
+            "backdrop": losses.weighted_mean((images - targets.images).abs(), targets.backdrop, least=5000),
+            "green": losses.green_loss(
+                drawn.points, *(unhinted * _is_one_of(batch.told, some) for some in (_PLANTS, _BUILT))
+            ),
+            "preview": losses.preview_loss(drawn.images, drawn.shown, hit),
+            "season": seasons_loss(network.seasons, images.device),
         }
-        return {name: WEIGHTS[name][self._thorough] * term for name, term in terms.items()}
+        return {name: WEIGHTS[name.removeprefix(_POINTS)][self._thorough] * term for name, term in terms.items()}
+
+    def sample_images(self, network: NeuralPoints, batch: Example) -> list[Tensor]:
+        """The reflectance, the photo, the points' colours, and the image in late summer and in January."""
+        drawn = _Drawn.by(network, batch)
+        winter = _in_month(network, drawn.images, material_shares(drawn.logits), torch.ones_like(batch.month))
+        return [batch.reflectance.expand(-1, 3, -1, -1), batch.photo, drawn.points, drawn.images, winter]
+
+    def suits_muon(self, name: str, parameter: nn.Parameter) -> bool:
+        is_matrix = name.startswith(("encoder", "decoder")) and parameter.ndim > 1 and parameter.shape[-1] >= 24
+        return (is_matrix and len(parameter) >= 24) or super().suits_muon(name, parameter)
 
 
-def _in_own_month(network: UNet, features: list[Tensor], months: Tensor) -> Tensor:
-    """Each image in its photo's month. Late summer bypasses the season head, which ties the U-Net to that look."""
-    is_other = (months - LATE_SUMMER).abs() > _LATE_SUMMER_SPAN
-    return torch.where(is_other[:, None, None, None], network.decode(features, months), features[0])
+def _pixel_losses(
+    pred: Tensor, batch: Example, targets: Targets, shares: Tensor, weight: Tensor, texture_weight: Tensor
+) -> Losses:
+    target = targets.images
+    error = (pred - target).abs()
+    textured = texture_weight * (1 - batch.is_kind(ViewKind.COLOURED))
+    simulated = weight * batch.is_kind(ViewKind.SIMULATED) * (1 - 0.6 * _is_one_of(batch.materials, _PLANTS[:2]))
+    markings = batch.markings * (PerspectiveInput.channel(batch.geometry, "wide_density") > _MIN_MARKING_COVER)
+    road = weight * share_of(shares, Material.ROAD, Material.MARKING)
+    return {
+        "simulated": losses.weighted_mean(error, simulated),
+        "colour": losses.colour_loss(pred, target, weight),
+        "detail": losses.detail_loss(pred, target, textured),
+        "contrast": losses.contrast_loss(pred, target, textured),
+        "chroma noise": losses.chroma_noise_loss(pred),
+        "markings": losses.weighted_mean(error, markings * weight, least=300),
+        "false markings": losses.false_marking_loss(pred, target, road),
+        "edits": losses.weighted_mean(error, batch.brushed * weight, least=300),
+    }
 
 
-def _against_sky(geometry: Tensor) -> Tensor:
-    """A mask of what is above the horizon and high above the ground."""
-    elevation, height = (PerspectiveInput.channel(geometry, name) for name in ("elevation", "height"))
-    return (elevation * 3).clamp(0, 0.95) * (1 - (height > 0.1) * (1.35 - height).mul(4).clamp(0, 1))
+def _is_one_of(labels: Tensor, materials: tuple[Material, ...]) -> Tensor:
+    return torch.stack([labels == material for material in materials]).any(0).float()
 
 
-def _material_loss(logits: Tensor, labels: Tensor, pseudo_labels: Tensor, weight: Tensor) -> Tensor:
-    """Cross-entropy to the true labels, and to the sharpened pseudo-labels of the photographed examples."""
-    loss = losses.segmentation_loss(logits, labels, weight.clamp(min=0.3)[..., ::2, ::2])
-    if not (count := len(pseudo_labels)):
-        return loss
-    soft = F.cross_entropy(F.avg_pool2d(logits[:count], 2).float(), (1.5 * pseudo_labels).softmax(1), reduction="none")
-    return loss + losses.weighted_mean(soft[:, None], weight[:count, :, ::4, ::4])
+def _in_month(network: NeuralPoints, images: Tensor, shares: Tensor, months: Tensor) -> Tensor:
+    return network.seasons(images.movedim(1, -1), shares.movedim(1, -1), months).movedim(-1, 1)
+
+
+def _in_own_month(
+    network: NeuralPoints, batches: tuple[Tensor, ...], shares: Tensor, months: Tensor, photos: int
+) -> list[Tensor]:
+    """Batches of images in their photos' months. Late summer bypasses the seasons, which ties the rest to that look."""
+    if not photos:
+        return list(batches)
+    is_other = ((months[:photos] - LATE_SUMMER).abs() > _LATE_SUMMER_SPAN)[:, None, None, None]
+    return [
+        torch.cat([_in_month(network, first, shares[:photos], months[:photos]).where(is_other, first), rest])
+        for first, rest in (images.tensor_split([photos]) for images in batches)
+    ]
