@@ -29,6 +29,8 @@ _SCANNED = 0.3
 _CROWN_REACH = 16
 """Half-size pixels from a scanned crown within which the renderer may have drawn its leaves."""
 _SOME, _MOSTLY = 0.15, 0.6  # shares of a material in a pixel
+_LEAF_TO_SKY = 0.25, 0.7  # of the blue channel
+_SKY_GREY = 0.8
 _SPRAY = 0.3  # metres: when a pixel is this large, single leaves give way to their mean
 _GROWTH = 0.7  # metres by which the lushest crown grows
 _NEAR_TWIGS, _FAR_TWIGS, _SHRUB_TWIGS = 0.06, 0.5, 0.7
@@ -152,7 +154,7 @@ class Rendering:
         """Adds leaves around lush crowns and in their gaps, by mirroring those inside at the outline."""
         layer, crop = self._layer, self._crop
         lush = lush.take(layer.pixels[crop])
-        is_source = (lush > 0) & (double(self._crown_share, self._summer) > _MOSTLY).cpu().numpy()
+        is_source = (lush > 0) & (double(box_blur(self._crown_share, 2), self._summer) > 1 - _SOME).cpu().numpy()
         if not is_source.any():
             return
         own = np.arange(lush.size, dtype=np.int32).reshape(lush.shape)
@@ -203,7 +205,14 @@ class Rendering:
         given = self._conditions(may_snow(month))._replace(fallen=fallen)
         conditions = Conditions(*(torch.as_tensor(values).view_as(fallen) for values in given))
         change = self._layer.colours.change(self._halved, self._shares, month, conditions)
-        return recoloured(self._summer, double(change, self._summer, "bilinear"))
+        of_sky = self._layer.colours.change_of(Material.SKY, _SKY_GREY, month)
+        return recoloured(self._summer, double(change, self._summer, "bilinear").lerp_(of_sky, self._sky_among_leaves))
+
+    @cached_property
+    def _sky_among_leaves(self) -> Tensor:
+        """The sky's share of each pixel at a crown's outline, by its brightness. Half-size shares leave a halo."""
+        crown, sky = _ramp(box_blur(torch.stack([self._crown_share, self._shares[Material.SKY]]), 3), 0, _SOME / 3)
+        return double(crown * sky, self._summer) * _ramp(self._summer[2], *_LEAF_TO_SKY)
 
     def with_limbs(self, image: Tensor, colour: Tensor) -> Tensor:
         return image.lerp_(colour, self._layer.limbs[self._crop])

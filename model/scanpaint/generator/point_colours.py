@@ -56,9 +56,14 @@ class PointColours:
         """`Seasons.change`. As scanned, nothing changes but the leaves that edits have thinned or raised."""
         if month is not None:
             return self.network.seasons.change(colours, shares, month, conditions)
-        assert isinstance(conditions.fallen, Tensor) and isinstance(conditions.lushness, Tensor)
-        edited = torch.maximum(conditions.fallen, conditions.lushness)
+        edited = torch.as_tensor(conditions.fallen).maximum(torch.as_tensor(conditions.lushness))
         return self.network.seasons.change(colours, shares, DEFAULT, conditions) * edited
+
+    def change_of(self, material: Material, grey: float, month: float | None, fallen: float = 0) -> Tensor:
+        """The (7, 1, 1) change of one plain sample."""
+        colour = torch.full((3, 1, 1), grey, device=self.device)
+        shares = (torch.arange(len(Material), device=self.device) == material)[:, None, None]
+        return self.change(colour, shares, month, Conditions(fallen=fallen))
 
     @torch.inference_mode()
     def _in_batches(self, colours_of: Callable[[np.ndarray], Tensor], chosen: np.ndarray) -> np.ndarray:

@@ -9,7 +9,6 @@ from functools import cache, partial
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from scanpaint.cloud.materials import Material
@@ -19,7 +18,7 @@ from scanpaint.edits.effect import Action, Channels
 from scanpaint.generator.inputs.perspective import PerspectiveInput
 from scanpaint.generator.inputs.points import IS_CROWN
 from scanpaint.generator.layers import Layer, Rendering
-from scanpaint.generator.networks.seasons import Conditions, leaf_cover, recoloured
+from scanpaint.generator.networks.seasons import leaf_cover, recoloured
 from scanpaint.generator.point_colours import PointColours
 from scanpaint.generator.views import WHOLE, Crop, Decoder, ImageNetwork, View, as_image
 from scanpaint.raster.peeling import rasterize_behind
@@ -27,6 +26,7 @@ from scanpaint.raster.raster import Raster
 
 _SHADED_LEAF = 0.12
 """The grey level that the season network makes the colour of limbs from."""
+_MIDWINTER = 1.0
 
 
 class PointView(View):
@@ -100,6 +100,5 @@ class PointView(View):
         return (samples.scene.objects[samples.points] | 1) * can_open
 
     def _limb_colour(self) -> Tensor:
-        grey = torch.full((3, 1, 1), _SHADED_LEAF, device=self._colours.device)
-        shares = F.one_hot(torch.full_like(grey[0], Material.FOLIAGE).long(), len(Material)).movedim(-1, 0)
-        return recoloured(grey, self._colours.change(grey, shares, 1, Conditions(fallen=1)))
+        change = self._colours.change_of(Material.FOLIAGE, _SHADED_LEAF, _MIDWINTER, fallen=1)
+        return recoloured(torch.full_like(change[:3], _SHADED_LEAF), change)

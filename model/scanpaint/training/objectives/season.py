@@ -1,11 +1,16 @@
 """Distilling the hand-designed seasonal colours into the season network, and into the U-Net's season head."""
 
+from pathlib import Path
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from scanpaint.cloud.materials import Material
+from scanpaint.errors import ScanpaintError
+from scanpaint.generator.model_file import read_model, write_model
 from scanpaint.generator.networks.network import Network
+from scanpaint.generator.networks.neural_points import NeuralPoints
 from scanpaint.generator.networks.seasons import SEASONAL, Conditions, Seasons, recoloured
 from scanpaint.generator.networks.unet import UNet
 from scanpaint.progress import Progress, silent
@@ -74,6 +79,15 @@ def fit_seasons(seasons: Seasons, steps: int = 10_000, progress: Progress = sile
         seasons_loss(seasons, seasons.weights[0].device).backward()
         optimizer.step()
         schedule.step()
+
+
+def refit_seasons(model: Path, steps: int = 10_000, progress: Progress = silent) -> None:
+    """Fits the season network in a model file to today's designs, and leaves its other networks as they are."""
+    network, card = read_model(model)
+    if not isinstance(network, NeuralPoints):
+        raise ScanpaintError(f"{model}: its seasons are part of its U-Net, so only `train` can change them")
+    fit_seasons(network.seasons, steps, progress)
+    write_model(model, network, card)
 
 
 def _synthetic_samples(device: torch.device) -> tuple[Tensor, Tensor, Conditions]:
