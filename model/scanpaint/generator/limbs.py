@@ -69,7 +69,8 @@ def _nodes_of(scene: Scene, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
     for points, (column, row) in points_in_cells(scene, tile, _IS_TREE, _CELL, _MARGIN):
         grid[column, row, (scene.height[points] / _CELL).clip(0, _LAYERS - 1).astype(np.intp)] = points
     cells = np.argwhere(grid >= 0)
-    return grid[*cells.T], ((cells[:, :2] >= _MARGIN) & (cells[:, :2] < side - _MARGIN)).all(axis=1)
+    inside = (cells >= _MARGIN) & (cells < side - _MARGIN)
+    return grid[*cells.T], inside[:, 0] & inside[:, 1]
 
 
 def _grow(xyz: np.ndarray, height: np.ndarray, is_wood: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

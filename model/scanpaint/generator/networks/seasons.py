@@ -94,13 +94,13 @@ class Seasons(nn.Module):
         months = (month if isinstance(month, Tensor) else colours.new_full((1,), month)).float().reshape(-1, 1)
         shape = colours.shape[1:]
         given = conditions or Conditions()
-        if given.fallen is None:
-            cover = leaf_cover(months.view(-1, *[1] * (len(shape) - 1)), given.timing)
-            given = given._replace(fallen=(1 - cover) * (1 - shares[Material.EVERGREEN]))
         planes = colours.new_empty(_INPUTS, *shape)
         planes[:3] = colours
         planes[3 : 3 + len(Material)] = shares
         for number, values in enumerate(given, 3 + len(Material)):
+            if values is None:  # the fallen leaves
+                cover = leaf_cover(months.view(-1, *[1] * (len(shape) - 1)), given.timing)
+                values = (1 - cover) * (1 - shares[Material.EVERGREEN])
             planes[number] = values
         x = planes.view(_INPUTS, len(months), -1).transpose(0, 1)
         seasonal = constant((tuple(material in SEASONAL for material in Material),), x) @ x[:, 3 : 3 + len(Material)]
