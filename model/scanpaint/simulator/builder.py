@@ -28,6 +28,7 @@ class StreetBuilder:
 
     layout: RoadLayout
     rng: np.random.Generator
+    lushness: float = 1.0  # the number of plants, relative to the usual
     rows: list[tuple[float, ...]] = field(default_factory=list)
     blocks: list[Floats] = field(default_factory=list)  # of many rows each
 

@@ -111,7 +111,7 @@ def house(place: Placement, length: float, depth: float, storeys: int) -> None:
         porch = place.moved(builder.uniform(-0.4, 0.4) * length, -depth - 1)
         structures.shelter(porch, builder.uniform(1, 0.6 * length + 1), 1.0, 2.7)
         structures.stairs(porch.moved(0, -1), 0.9, builder.uniform(0.3, 0.9), finishes.concrete(builder))
-    if builder.chance(0.4):
+    if length >= 6 and builder.chance(0.4):
         for x in np.arange(1.5 - length, length - 1, 3.0):
             place.box((x, -0.5 * depth, storeys * STOREY + 0.6), 0.7, 0.3 * depth, 1.6, walls[0])  # a dormer
 

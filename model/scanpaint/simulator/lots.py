@@ -86,9 +86,9 @@ def _mound(place: Placement, radius: float, finish: Finish, steepness: float) ->
 
 def _plant(lot: Lot, trees: float, shrubs: float, near: float = 1.0, far: float = DEPTH) -> None:
     builder = lot.place.builder
-    for spot in lot.several(trees * builder.uniform(0.2, 1.8), near, far):
+    for spot in lot.several(trees * builder.lushness * builder.uniform(0.4, 1.6), near, far):
         plants.any_tree(spot)
-    for spot in lot.several(shrubs * builder.uniform(0, 2), near, far):
+    for spot in lot.several(shrubs * builder.lushness * builder.uniform(0, 2), near, far):
         plants.shrub(spot, builder.log_uniform(0.35, 2))
 
 
@@ -196,7 +196,7 @@ def park(lot: Lot) -> None:
     lot.cover(finishes.soil(builder) if is_sandy else lawn)
     for _ in lot.several(2):
         _path(lot)
-    for spot in lot.several(3, 5):
+    for spot in lot.several(3, 6):
         finish = builder.choice((finishes.soil, finishes.paving, finishes.grass, finishes.grass))(builder)
         spot.cover(builder.log_uniform(1, 7), builder.log_uniform(1, 5), finish, 2 * LAYER, builder.uniform(0, 0.6))
     for spot in lot.several(0.8, 10):
@@ -222,8 +222,9 @@ def plaza(lot: Lot) -> None:
             2 * LAYER,
             builder.choice((None, 0.0)),
         )
-    for spot in lot.several(3, 4, 16):
-        bed(spot, builder.log_uniform(1, 6), builder.log_uniform(0.7, 3.5), builder.choice((None, None, 0.0, 0.5)))
+    for _ in lot.several(3):
+        half_x, half_y = builder.log_uniform(1, 6), builder.log_uniform(0.7, 3.5)
+        bed(lot.anywhere(math.hypot(half_x, half_y), 16), half_x, half_y, builder.choice((None, None, 0.0, 0.5)))
     for plot in _frontages(lot, 7, 16):
         half_x, half_y = plot.half * builder.uniform(0.6, 1), builder.uniform(4, 8)
         level = plot.place.moved(0, DEPTH - half_y - builder.uniform(0, 8))
@@ -291,7 +292,10 @@ def wood(lot: Lot) -> None:
     lot.cover(finishes.grass(builder, 0.7))
     if builder.chance(0.4):
         lot.cover(finishes.soil(builder), builder.uniform(2, 6), layer=2)
-    _plant(lot, 13, 10, 2)
+    _plant(lot, 11, 8, 2)
+    if builder.chance(0.5):
+        for x in np.arange(-lot.half, lot.half, 2.0):  # a thicket along its edge
+            plants.shrub(lot.place.moved(x, builder.uniform(2, 4)), builder.log_uniform(0.6, 2.2))
 
 
 def embankment(lot: Lot) -> None:

@@ -102,11 +102,12 @@ def broadleaf(place: Placement, height: float, stem: float) -> None:
     builder, rng = place.builder, place.builder.rng
     bark, foliage = finishes.bark(builder), finishes.foliage(builder, evergreen=builder.chance(0.04))
     crown = height - stem
-    spread = min(crown * builder.log_uniform(0.22, 0.8), 8)
-    girth = height * builder.uniform(0.011, 0.028)
+    spread = min(crown * builder.log_uniform(0.28, 0.9), 8)
+    girth = height * builder.uniform(0.009, 0.021)
     leader = builder.uniform(0.1, 0.7)  # how far the trunk goes on through the crown
     top = np.array([*rng.normal(0, 0.035 * height, 2), stem + leader * crown])
-    place.cylinder((0, 0, -0.2), top, girth, bark)
+    place.cylinder((0, 0, -0.2), top * stem / top[2], girth, bark)
+    place.cylinder(0.9 * top * stem / top[2], top, 0.75 * girth, bark)
     limbs = int(rng.integers(4, 7) + 4 * leader)
     rise = np.linspace(0, 1, limbs)
     angle = 2.4 * np.arange(limbs) + builder.uniform(0, 6.3)
@@ -122,7 +123,7 @@ def broadleaf(place: Placement, height: float, stem: float) -> None:
         place.cylinders(starts, starts + reach, max(radius, 0.008), bark)
         ends = starts + reach
         if fork == min(forks, 2):
-            size = (0.25 + 0.2 * math.sqrt(spread * crown)) * (1.25 if fork == 1 else 0.8)
+            size = (0.25 + 0.2 * math.sqrt(spread * crown)) * (1.45 if fork == 1 else 0.95)
             sizes = size * rng.uniform(0.6, 1.3, (len(ends), 1)) * (1, 1, builder.uniform(0.55, 1.1))
             place.add_many(ShapeType.FOLIAGE, ends, sizes, foliage, builder.log_uniform(0.15, 1))
         starts, reach = np.repeat(starts, 3, axis=0), np.repeat(reach, 3, axis=0)

@@ -18,13 +18,15 @@ from scanpaint.runtime.kernels import kernel
 from scanpaint.simulator.primitives import MISS
 from scanpaint.simulator.surfaces import surface_at
 from scanpaint.simulator.tracing import MAX_DEPTH, Street, trace
-from scanpaint.simulator.vectors import Floats, Vector, advance, dot, normalize, saturate
+from scanpaint.simulator.vectors import Floats, Vector, advance, dot, fractal_noise, normalize, saturate
 
 ZENITH, HORIZON = np.array([0.16, 0.37, 0.86]), np.array([0.68, 0.81, 0.95])  # the sky, in linear RGB
 SUNLIGHT, SKYLIGHT = np.array([1.05, 0.97, 0.84]), np.array([0.62, 0.66, 0.74])
 GAMMA = 2.2
 AO_BLOCK = 4  # pixels; a 4×4 block shares 16 ambient occlusion rays, one from each pixel
 AO_RADIUS = 9.0  # metres beyond which an occluder casts no shade
+LENS_BLUR = 0.42  # pixels: as soft as a photo, which also hides the steps of one ray a pixel
+CONTACT_RADIUS = 1.3  # metres within which an occluder shades level ground doubly, as a car does the road
 HAZE_DISTANCE = 2500  # metres at which a surface would fade into the horizon's colour
 
 
@@ -43,7 +45,15 @@ def _occlusion_ray(normal: Vector, number: int) -> Vector:
     angle = 2.4 * number
     spread = math.sqrt((number + 0.5) / AO_BLOCK**2)
     sky = (spread * math.cos(angle), spread * math.sin(angle), math.sqrt(1 - spread * spread))
-    return normalize(advance(sky, normal, 0.75))
+    # Level ground needs no tilt, and its low rays find the contact shadows of cars and hedges.
+    return normalize(advance(sky, normal, 0.75 * (1 - saturate(normal[2]))))
+
+
+@kernel
+def _mirrored_sky(point: Vector, ray: Vector) -> float:
+    """How much sky a reflected ray sees, over a made-up skyline: tracing it would cost as much again."""
+    skyline = 0.22 + 0.35 * fractal_noise(3 * ray[0] + 0.5 * point[0], 3 * ray[1] + 0.5 * point[1], 0.0)
+    return saturate(10 * (ray[2] - skyline)) * (1 - 0.5 * ray[2])
 
 
 @kernel
@@ -70,11 +80,16 @@ def _trace_pixels(
             gloss[row, column] = hit.distance / HAZE_DISTANCE
             if surface.material == Material.VEHICLE or surface.material == Material.GLASS:
                 facing = -dot(hit.normal, ray)
-                upward = saturate(4 * advance(ray, hit.normal, 2 * facing)[2] + 0.2)
-                gloss[row, column] += upward * (0.05 + 0.3 * (1 - facing) ** 3)
+                gloss[row, column] += _mirrored_sky(point, advance(ray, hit.normal, 2 * facing)) * (
+                    0.07 + 0.35 * (1 - facing) ** 3
+                )
+            elif surface.material == Material.WATER:
+                gloss[row, column] += 0.05 + 0.5 * (1 + ray[2]) ** 5
             probe = _occlusion_ray(hit.normal, row % AO_BLOCK * AO_BLOCK + column % AO_BLOCK)
             blocker = trace(street, advance(point, hit.normal, 0.04), probe, leaves, stack)
             open_sky[row, column] = saturate(blocker.distance / AO_RADIUS) ** 2
+            if hit.normal[2] > 0.99:
+                open_sky[row, column] -= saturate(1.5 - blocker.distance / CONTACT_RADIUS)
     return material, albedo, diffuse, gloss, open_sky
 
 
@@ -92,11 +107,12 @@ def photograph(street: Street, camera: Camera, leaves: float = 1.0) -> RenderedI
     """The camera's image and material labels. `leaves` is the fraction of deciduous leaves on the trees."""
     rays = np.moveaxis(pixel_rays(camera.lens), 0, -1) @ camera.rotation.T
     material, albedo, diffuse, gloss, open_sky = _trace_pixels(street, tuple(camera.position), rays, float(leaves))
-    open_sky = _denoise(open_sky, material)[..., None]
-    light = SKYLIGHT * (0.1 + 0.9 * open_sky) + SUNLIGHT * diffuse[..., None] * open_sky.clip(0) ** 1.5
+    open_sky = _denoise(open_sky, material)[..., None].clip(0)
+    light = SKYLIGHT * (0.05 + 0.95 * open_sky) + SUNLIGHT * diffuse[..., None] * open_sky**1.7
     is_plant = np.isin(material, (Material.FOLIAGE, Material.EVERGREEN))
-    light[is_plant] = 1.25 * light[is_plant] + 0.1  # leaves let light through
+    light[is_plant] = 1.25 * light[is_plant] + 0.08  # leaves let light through
     sky = ZENITH + (HORIZON - ZENITH) * np.exp(-4 * rays[..., 2:].clip(0))
-    lit = albedo * light * 0.85
+    lit = albedo * light * 0.9
     lit += (HORIZON - lit) * gloss[..., None]
-    return RenderedImage(gamma_encode(np.where(material[..., None] == Material.SKY, sky, lit)), material)
+    linear = np.where(material[..., None] == Material.SKY, sky, lit)
+    return RenderedImage(gamma_encode(ndimage.gaussian_filter(linear, LENS_BLUR, radius=1, axes=(0, 1))), material)

@@ -46,6 +46,7 @@ class Receiver(NamedTuple):
     on_plants: float = 1.0  # gains by surface, which depend on the laser's wavelength
     on_walls: float = 1.0
     on_paving: float = 1.0
+    dark_noise: float = 0.0  # standard deviation of the noise that does not grow with the signal
     incidence: float = 0.0  # power of the cosine of incidence that the calibration leaves in
 
     @classmethod
@@ -61,6 +62,7 @@ class Receiver(NamedTuple):
             on_plants=rng.uniform(0.8, 1.5),
             on_walls=rng.uniform(0.55, 1.1),
             on_paving=rng.uniform(0.9, 1.7),
+            dark_noise=rng.choice([0, rng.uniform(0, 0.05)]),
             incidence=rng.choice([0, rng.uniform(0, 0.4)]),
         )
 
@@ -183,6 +185,6 @@ def scan(
     nearer = (relief / facing.clip(0.01)).clip(-MAX_SHIFT, MAX_SHIFT)
     xyz = pulses.origins + (distance - nearer)[:, None] * pulses.directions
     xyz[:, 2] += relief - nearer * facing
-    intensity = np.round(strength * receiver.levels)
+    intensity = np.round(rng.normal(strength, receiver.dark_noise).clip(0) * receiver.levels)
     # A cached kernel gives arrays a copy of the float64 type, which laspy mistakes for a record type.
     return SimulatedScan(xyz[kept].astype(np.float64), intensity[kept], material[kept], albedo[kept])

@@ -59,7 +59,7 @@ DISTRICTS = (COUNTRY, SUBURB, SUBURB, SUBURB, CENTRE, CENTRE, BUSINESS, BUSINESS
 
 
 def _random_layout(rng: np.random.Generator, district: District) -> RoadLayout:
-    half_width = log_uniform(rng, 2.6, 9)
+    half_width = 2.5 + 6.5 * rng.random() ** 2
     asphalt = rng.uniform(0.08, 0.26)
     is_town = district != COUNTRY
     warmth = rng.normal(0.01, 0.035)
@@ -119,6 +119,25 @@ def _add_lots(builder: StreetBuilder, district: District, side: int, span: tuple
             start += 2 * half
 
 
+def _vary_roadside(builder: StreetBuilder, side: int) -> None:
+    """Break up the verge and the pavement with drives, paved or grassed stretches, and bare earth."""
+    layout = builder.layout
+    width = layout.verge + layout.walk
+    for _ in builder.count(3):
+        finish = builder.choice((finishes.paving, finishes.paving, finishes.grass))(builder)
+        start, half = builder.uniform(START, 80), builder.uniform(1.3, 3)
+        near = 0.16 * (layout.kerb > 0)
+        far = builder.choice((width, layout.verge or width / 2)) or builder.uniform(0.5, 2)
+        for along in start + 1.9 * half * np.arange(builder.choice((1, 1, 3, 8))):
+            if clear_of_junction(builder, along, half + 3):
+                _beside(builder, along, side, (near + far) / 2).cover(half, (far - near) / 2, finish, LAYER)
+    if not layout.kerb:  # a ragged edge
+        finish = builder.choice((finishes.soil, finishes.gravel, finishes.grass, finishes.grass))(builder)
+        for along in np.arange(START, 80, 3.0):
+            if clear_of_junction(builder, along, 5):
+                _beside(builder, along, side, 0.3).cover(3.5, builder.uniform(0.4, 0.8), finish, 4 * LAYER, 0.5)
+
+
 def _add_furniture(builder: StreetBuilder, district: District, side: int) -> None:
     layout = builder.layout
 
@@ -130,7 +149,7 @@ def _add_furniture(builder: StreetBuilder, district: District, side: int) -> Non
             if clear_of_junction(builder, x, 1)
         ]
 
-    for place in places(district.trees * builder.uniform(0, 1.6), 0.6, 1.6):
+    for place in places(district.trees * builder.lushness * builder.uniform(0, 1.6), 0.6, 1.6):
         plants.any_tree(place, 2.2)
         if not layout.verge and layout.walk:
             place.cover(0.6, 0.55, builder.choice((finishes.soil, finishes.grass))(builder), 2 * LAYER)
@@ -209,10 +228,11 @@ def add_distant_woods(builder: StreetBuilder, woods: int) -> None:
 def lay_out(rng: np.random.Generator, span: tuple[float, float] = (START, END), rows: int = 1) -> StreetBuilder:
     """A random street with `rows` of lots on each side, over a `span` of x."""
     district = DISTRICTS[rng.integers(len(DISTRICTS))]
-    builder = StreetBuilder(_random_layout(rng, district), rng)
+    builder = StreetBuilder(_random_layout(rng, district), rng, lushness=log_uniform(rng, 0.6, 2.2))
     for side in (-1, 1):
         for row in range(rows):
             _add_lots(builder, district, side, span, row)
+        _vary_roadside(builder, side)
         _add_furniture(builder, district, side)
     _add_to_road(builder)
     return builder

@@ -27,7 +27,7 @@ def _profiles(
     rng: np.random.Generator, street: Street, count: int, angles: Floats, tilts: list[tuple[float, float]]
 ) -> Pulses:
     """Scan lines at `angles` from the zenith, from one head for each tilt (pitch and yaw, in radians)."""
-    lines = count // (len(angles) * len(tilts))
+    lines = max(count // (len(angles) * len(tilts)), 1)
     spacing = min(log_uniform(rng, 0.05, 0.3), 90 / lines)
     fan = np.stack([0 * angles, np.sin(angles), np.cos(angles)], axis=1)
     fans = np.stack([Rotation.from_euler("yz", tilt).apply(fan) for tilt in tilts], axis=1).reshape(-1, 3)
@@ -87,7 +87,7 @@ def _spinning(rng: np.random.Generator, street: Street, count: int) -> Pulses:
 
 def _handheld(rng: np.random.Generator, street: Street, count: int) -> Pulses:
     steps = 300
-    along = MIDDLE + np.linspace(-1, 1, count // (16 * steps)) * rng.uniform(6, 20)
+    along = MIDDLE + np.linspace(-1, 1, max(count // (16 * steps), 1)) * rng.uniform(6, 20)
     return _sweeps(rng, _on_foot(rng, street, along), np.linspace(-0.26, 0.26, 16), steps, 0.5)
 
 
@@ -138,9 +138,15 @@ PLATFORMS = {
 }
 
 
-def _survey(rng: np.random.Generator, street: Street, platform: Platform, pulses: int, leaves: float) -> SimulatedScan:
+def _merged(scans: list[SimulatedScan]) -> SimulatedScan:
+    return SimulatedScan(*(np.concatenate(columns) for columns in zip(*scans, strict=True)))
+
+
+def _survey(
+    rng: np.random.Generator, street: Street, platform: Platform, receiver: Receiver, pulses: int, leaves: float
+) -> SimulatedScan:
     """One pass or, now and then, several that are slightly misregistered."""
-    receiver = Receiver.random(rng)._replace(range_noise=log_uniform(rng, *platform.range_noise))
+    receiver = receiver._replace(range_noise=log_uniform(rng, *platform.range_noise))
     if platform.flies:
         receiver = receiver._replace(fade=1000.0, on_plants=rng.uniform(0.3, 1.2))
     passes = 1 if platform.flies else rng.choice([1, 2, 3], p=[0.65, 0.25, 0.1])
@@ -152,7 +158,7 @@ def _survey(rng: np.random.Generator, street: Street, platform: Platform, pulses
         scans.append(
             one._replace(xyz=(one.xyz - (MIDDLE, 0, 0)) @ turn + rng.normal((MIDDLE, 0, 0), (error, error, error / 2)))
         )
-    return SimulatedScan(*(np.concatenate(columns) for columns in zip(*scans, strict=True)))
+    return _merged(scans)
 
 
 def _thinned(found: SimulatedScan, spacing: float) -> SimulatedScan:
@@ -204,7 +210,9 @@ def random_scan(rng: np.random.Generator, platform: str | None = None, pulses: i
         streets.add_ghosts(builder)
     street = builder.build()
     leaves = rng.choice([0, rng.uniform(0.1, 0.6), 1], p=[0.22, 0.23, 0.55])
-    found = _survey(rng, street, kind, pulses, leaves)
+    kinds = [kind, PLATFORMS["drone"]] if kind.pulses in (_tripod, _handheld) and rng.random() < 0.3 else [kind]
+    receiver = Receiver.random(rng)
+    found = _merged([_survey(rng, street, each, receiver, pulses // len(kinds), leaves) for each in kinds])
     if rng.random() < 0.6:
         found = _thinned(found, rng.uniform(0.02, 0.06))
     _drape(rng, street, found)
