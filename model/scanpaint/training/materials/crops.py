@@ -83,11 +83,13 @@ def distorted(crop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     xyz[:, 0] *= rng.choice([-1, 1])
     if rng.random() < 0.4:
         xyz[:, 2] += _waves(xyz, rng, rng.uniform(25, 90)) * rng.uniform(0, 0.5)
-    if rng.random() < 0.4:
-        xyz += rng.standard_normal(xyz.shape, np.float32) * (0.025 * rng.random() ** 2)
+    if rng.random() < 0.55:
+        xyz += rng.standard_normal(xyz.shape, np.float32) * _log_uniform(rng, 0.003, 0.02)
+    if rng.random() < 0.25:
+        xyz[:, 2] += _rings(xyz, rng) * rng.uniform(0, 0.012)
     if rng.random() < 0.08:  # two passes that are not quite registered
         xyz[rng.random(len(xyz)) < rng.uniform(0.1, 0.5)] += rng.normal(0, (0.05, 0.05, 0.025))
-    crop["height"] = _misjudged((crop["height"] * scale), xyz, rng)
+    crop["height"] = _misjudged(crop["height"] * scale, xyz, rng)
     crop["reflectance"] = _remapped(crop, rng)
     xyz += rng.uniform(-7, 7, 3).astype(np.float32)
     crop["xyz"] = xyz.round(2) if rng.random() < 0.3 else xyz
@@ -110,7 +112,7 @@ def _remapped(crop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return np.full(len(crop), NEUTRAL, np.float32)
     values = crop["reflectance"]
     middle = np.float32(values.mean())
-    values = middle * (values / middle) ** math.exp(rng.normal(0, 0.2)) * math.exp(rng.normal(0, 0.15))
+    values = middle * (values / middle) ** math.exp(rng.normal(-0.15, 0.3)) * math.exp(rng.normal(0, 0.13))
     if rng.random() < 0.25:
         for family in (*FAMILIES[1:6], (Material.PAVEMENT,)):
             is_member = (crop["label"] & material_set(*family) != 0) & (crop["label"] != GROUND)
@@ -118,7 +120,9 @@ def _remapped(crop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.4:
         values *= np.exp(_waves(crop["xyz"], rng, rng.uniform(4, 40)) * rng.uniform(0, 0.25))
     if rng.random() < 0.3:
-        values *= np.exp(rng.standard_normal(len(values), np.float32) * rng.uniform(0, 0.25))
+        values *= np.exp(_rings(crop["xyz"], rng) * rng.uniform(0, 0.2))
+    if rng.random() < 0.4:
+        values += rng.standard_normal(len(values), np.float32) * rng.uniform(0, 0.08)
     return values.clip(0, 1)
 
 
@@ -137,6 +141,13 @@ def _waves(xyz: np.ndarray, rng: np.random.Generator, wavelength: float) -> np.n
     slopes = rng.normal(0, 4.5 / wavelength, (3, 2)).astype(np.float32)
     phases = rng.uniform(0, 2 * math.pi, (3, 1)).astype(np.float32)
     return 0.6 * np.sin(slopes @ xyz[:, :2].T + phases).sum(0)
+
+
+def _rings(xyz: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Normal noise that is the same along circles, as the errors of a spinning scanner's beams are."""
+    x, y = rng.normal(0, 10, 2).tolist()
+    ring = (np.hypot(xyz[:, 0] - x, xyz[:, 1] - y) / _log_uniform(rng, 0.04, 0.4)).astype(np.intp)
+    return rng.standard_normal(ring.max() + 1, np.float32)[ring]
 
 
 def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:

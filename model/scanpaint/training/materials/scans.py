@@ -12,6 +12,7 @@ from scanpaint.cloud.scene import Scene, prepare_scene
 from scanpaint.datasets.index import CloudFiles
 from scanpaint.datasets.labels import material_set, material_sets
 from scanpaint.errors import ScanpaintError
+from scanpaint.generator.materials import MATERIALS
 from scanpaint.simulator.surveys import random_scan
 from scanpaint.sparse.pyramid import build_pyramid
 
@@ -59,7 +60,8 @@ def simulated_scan(rng: np.random.Generator) -> np.ndarray:
     vehicles = KDTree(scene.points[materials == Material.VEHICLE], balanced_tree=False)
     distance, _ = vehicles.query(scene.points[glass], distance_upper_bound=_WINDSCREEN)
     materials[glass[np.isfinite(distance)]] = Material.VEHICLE
-    return _records(scene, np.array([material_set(material) for material in Material])[materials], slice(None))
+    sets = np.array([0, *map(material_set, MATERIALS)], np.uint32)
+    return _records(scene, sets[materials], slice(None))
 
 
 def _records(scene: Scene, labels: np.ndarray, chosen: slice) -> np.ndarray:
