@@ -6,9 +6,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-_ROWS_AT_ONCE = 2048
-"""Voxels whose gathered neighbours fit in a CPU's cache."""
-
 
 def _gathered(rows: Tensor, index: Tensor) -> Tensor:
     """`rows[index]`. On a GPU, a row must be a multiple of 16 bytes."""
@@ -58,13 +55,7 @@ def take_rows(rows: Tensor, index: Tensor) -> Tensor:
 
 def convolve(rows: Tensor, kernel: Tensor, neighbours: Tensor) -> Tensor:
     """A submanifold convolution with a (27, inputs, outputs) kernel. EMPTY's row, and its gradient, must be 0."""
-    kernel = kernel.to(rows.dtype)
-    if rows.is_cuda or torch.is_grad_enabled():
-        return _Convolution.apply(rows, kernel, neighbours)
-    out = rows.new_empty(len(rows), kernel.shape[2])
-    for index, part in zip(neighbours.split(_ROWS_AT_ONCE), out.split(_ROWS_AT_ONCE), strict=True):
-        torch.mm(_gathered(rows, index).flatten(1), kernel.flatten(0, 1), out=part)
-    return out
+    return _Convolution.apply(rows, kernel.to(rows.dtype), neighbours)
 
 
 def mean_of_children(rows: Tensor, parents: Tensor, count: int) -> Tensor:

@@ -3,14 +3,20 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from scanpaint.runtime.threads import parallel_for
+from scanpaint.sparse import kernels
 from scanpaint.sparse.operations import convolve, mean_of_children, take_rows
 from scanpaint.sparse.pyramid import FEATURES, Level
+
+_GRAIN = 4096
+"""The fewest voxels that are worth a thread."""
 
 
 class Voxels(NamedTuple):
@@ -36,10 +42,34 @@ class _Block(nn.Module):
         self.mix = nn.Linear(width, width)
 
     def forward(self, x: Tensor, voxels: Voxels) -> Tensor:
+        if _is_cpu_inference(x):
+            return self._forward_in_place(x, voxels)
         narrow = self.narrow(self.norm(x))
         is_occupied = voxels.features[:, :1].to(narrow.dtype)
         around = convolve(narrow * is_occupied, self.kernel, voxels.neighbours)
         return x + self.mix(F.relu(torch.addcmul(x.to(around.dtype), around, is_occupied)))
+
+    def _forward_in_place(self, x: Tensor, voxels: Voxels) -> Tensor:
+        narrow = _normalised_linear(x, self.norm, self.narrow).mul_(voxels.features[:, :1]).numpy()
+        rows, neighbours = x.numpy(), voxels.neighbours.numpy()
+        weights = [kernels.padded(each) for each in (self.kernel, self.mix.weight.T, self.mix.bias)]
+        parallel_for(
+            lambda span: kernels.convolve_and_mix(rows[span], neighbours[span], narrow, *weights), len(x), _GRAIN
+        )
+        return x
+
+
+def _is_cpu_inference(x: Tensor) -> bool:
+    return x.is_cpu and not torch.is_grad_enabled()
+
+
+def _normalised_linear(x: Tensor, norm: Any, linear: Any) -> Tensor:
+    """`linear(norm(x))` on a CPU."""
+    rows, out = x.numpy(), np.empty((len(x), linear.out_features), np.float32)
+    matrix = kernels.padded((linear.weight * norm.weight).T)
+    bias = kernels.padded((linear.weight * norm.bias).sum(1) + linear.bias)
+    parallel_for(lambda span: kernels.normalised_linear(rows[span], matrix, bias, norm.eps, out[span]), len(x), _GRAIN)
+    return torch.from_numpy(out)
 
 
 class SparseUNet(nn.Module):
@@ -65,7 +95,8 @@ class SparseUNet(nn.Module):
 
     def forward(self, levels: Sequence[Voxels], added: Tensor | float = 0) -> Tensor:
         """(V, outputs) float32. `added` is further input: (V, widths[0])."""
-        return self.out(self._from_level(0, levels, added)).float()
+        x = self._from_level(0, levels, added)
+        return _normalised_linear(x, *self.out) if _is_cpu_inference(x) else self.out(x).float()
 
     def _from_level(self, n: int, levels: Sequence[Voxels], added: Tensor | float) -> Tensor:
         voxels = levels[n]

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.materials import Material
@@ -20,8 +19,6 @@ POINT = np.dtype([("xyz", "f4", 3), ("height", "f4"), ("reflectance", "f4"), ("s
 """A scan's record. `share` is 1 over the number of points in its voxel, and `label` a `material_set`."""
 _STREET_WEIGHT = 3
 """How much more often a scan from the ground is drawn than an airborne one of its size. It has more to teach."""
-_WINDSCREEN = 0.6
-"""Metres. Glass this near a vehicle is part of it, as in every labelled data set."""
 
 
 class StoredScan(NamedTuple):
@@ -55,13 +52,8 @@ def simulated_scan(rng: np.random.Generator) -> np.ndarray:
     """A random scan. Its heights and reflectance are derived as a real one's are, with the same mistakes."""
     scan = random_scan(rng)
     scene = prepare_scene(Cloud.from_points(scan.xyz, scan.intensity), fit_planes=False)
-    materials = scan.material[scene.order]
-    glass = np.flatnonzero(materials == Material.GLASS)
-    vehicles = KDTree(scene.points[materials == Material.VEHICLE], balanced_tree=False)
-    distance, _ = vehicles.query(scene.points[glass], distance_upper_bound=_WINDSCREEN)
-    materials[glass[np.isfinite(distance)]] = Material.VEHICLE
     sets = np.array([0, *map(material_set, MATERIALS)], np.uint32)
-    return _records(scene, sets[materials], slice(None))
+    return _records(scene, sets[scan.material[scene.order]], slice(None))
 
 
 def _records(scene: Scene, labels: np.ndarray, chosen: slice) -> np.ndarray:
