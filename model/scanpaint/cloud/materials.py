@@ -25,3 +25,8 @@ class Material(IntEnum):
     PERSON = 15
     SOIL = 16
     WATER = 17
+
+
+GROUND = Material.ROAD, Material.PAVEMENT, Material.GRASS, Material.MARKING, Material.SOIL, Material.WATER
+CROWNS = Material.FOLIAGE, Material.EVERGREEN
+PLANTS = *CROWNS, Material.WOOD

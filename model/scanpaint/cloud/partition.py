@@ -62,17 +62,19 @@ class Part:
 class Partition:
     """The parts of (3, N) sorted points. They are the same wherever the arrays are kept."""
 
-    def __init__(self, points: np.ndarray, scratch: Scratch) -> None:
+    def __init__(self, points: np.ndarray, scratch: Scratch, size: int | None = None) -> None:
+        """`size` is that of a part, if not PART."""
         self.points, self.scratch = points, scratch
+        self._size = size or PART
         self.count = points.shape[1]
         whole: tuple[np.ndarray, np.ndarray] = np.array([0, self.count]), np.zeros(1, np.int64)
-        self._starts, self._keys = column_starts(points, scratch) if self.count > PART else whole
+        self._starts, self._keys = column_starts(points, scratch) if self.count > self._size else whole
         self._by_key = self._keys.argsort(kind="stable")
 
     def parts(self, halo: float, context: float = 0) -> Iterator[Part]:
         """Each part, with the points within `halo` metres of it, and a sample of those within `context` metres."""
         cost = self._starts + _COLUMN_COST * np.arange(len(self._starts))
-        cuts = np.searchsorted(cost, np.linspace(0, cost[-1], math.ceil(cost[-1] / PART) + 1))
+        cuts = np.searchsorted(cost, np.linspace(0, cost[-1], math.ceil(cost[-1] / self._size) + 1))
         for first, last in pairwise(np.unique(cuts).tolist()):
             own = slice(int(self._starts[first]), int(self._starts[last]))
             yield Part(own, self._halo(first, last, halo, context), self)

@@ -20,6 +20,7 @@ from scanpaint.cloud.options import CrsName
 from scanpaint.cloud.partition import Partition
 from scanpaint.cloud.samples import Samples
 from scanpaint.cloud.scene import Scene
+from scanpaint.cloud.sorting import sort_spatially
 from scanpaint.cloud.voxels import block_bounds
 from scanpaint.edits import Edit, apply_edits
 from scanpaint.errors import FormatError, parsing
@@ -90,8 +91,9 @@ def read_pair(path: Path) -> Scene:
             raise FormatError("it does not belong to the images beside it; run `scanpaint pairs` again")
     frame = LocalFrame(scene.origin, scene.metres_per_unit, CRS(scene.crs) if scene.crs else None, scene.axes)
     position, *features = (arrays[name].astype(np.float32) for name in ("position", *_FEATURES))
-    levels = reflectance[distance > 0]
-    fields = np.arange(count, dtype=np.uint32), levels, levels / np.float32(65535), arrays["class"], None
+    stored = reflectance[distance > 0], arrays["class"], *features
+    position, order, (levels, classes, *features) = sort_spatially(position, np.ones(count, bool), stored, IN_MEMORY)
+    fields = order, levels, levels / np.float32(65535), classes, None
     cloud = Cloud(frame, position.T, *fields, scene.classes, block_bounds(position), CloudSource(), (), IN_MEMORY)
     return Scene.of(cloud, *features, None, density_statistics(cloud), Partition(position, IN_MEMORY))
 
