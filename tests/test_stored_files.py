@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import laspy
@@ -11,6 +12,9 @@ from PIL import Image
 
 import scanpaint
 from scanpaint.cli.main import run
+from scanpaint.cloud import Samples
+from scanpaint.cloud.scene import as_scene
+from scanpaint.edits import apply_edits
 from scanpaint.project import write_project
 
 FORMAT_1 = Path(__file__).parent / "fixtures/format-1"
@@ -32,6 +36,7 @@ def test_a_project_loses_nothing_when_it_is_saved_again(tmp_path):
     job = shutil.copytree(FORMAT_1, tmp_path / "job")
     project = scanpaint.read_project(job / "job.scanpaint")
     assert (project.clouds, project.month, project.view.name) == ((job / "yard.laz",), 10.25, "Café / north")
+    assert project.replace_colour  # as every export did then
     assert project.edits == tuple(scanpaint.read_edits(job / "edits.geojson"))
     write_project(job / "again.scanpaint", project)
     again, stored = (json.loads((job / f"{name}.scanpaint").read_bytes()) for name in ("again", "job"))
@@ -46,10 +51,11 @@ def test_a_project_exports_the_same_points_with_its_own_model(tmp_path):
     assert b'"own-street"' in exported.vlrs.get_by_id("scanpaint")[0].record_data_bytes()
 
 
-def test_edits_paint_what_they_did(tmp_path):
-    files = [str(FORMAT_1 / "yard.laz"), "--edits", str(FORMAT_1 / "edits.geojson")]
-    assert run(["colourize", *files, "--model", "aerial", "-o", str(tmp_path / "out.las")]) == 0
-    painted = laspy.read(tmp_path / "out.las").painted_reflectance
+def test_edits_paint_what_they_did():
+    cloud = scanpaint.read_cloud(FORMAT_1 / "yard.laz")
+    scene = replace(as_scene(cloud), reflectance=cloud.reflectance)  # which was not calibrated locally then
+    edits = scanpaint.place_edits(scanpaint.read_edits(FORMAT_1 / "edits.geojson"), scene)
+    painted = apply_edits(edits, Samples.of_points(scene)).reflectance[np.argsort(cloud.order)]
     np.testing.assert_allclose(painted, np.load(FORMAT_1 / "painted.npz")["reflectance"], atol=1e-4)
 
 

@@ -31,6 +31,11 @@ def parse_month(month: float | str) -> float:
     raise ScanpaintError(f"{month!r} is not a month: give a name, or a number from {FIRST} to {LAST}")
 
 
+def parse_season(month: float | str | None) -> float | None:
+    """`parse_month`, which also takes None and its name."""
+    return None if month is None or str(month).strip().lower().replace("-", " ") == AS_SCANNED else parse_month(month)
+
+
 def wrap(month: float) -> float:
     return (month - FIRST) % 12 + FIRST
 
@@ -39,9 +44,11 @@ def month_of(date: datetime.date) -> float:
     return date.month - 0.5 + (date.day - 0.5) / calendar.monthrange(date.year, date.month)[1]
 
 
-def month_endings(months: Sequence[float]) -> dict[float, str]:
+def month_endings(months: Sequence[float | None]) -> dict[float | None, str]:
     """What each month adds to its files' stems, such as "-april" or "-4.5". One month alone adds nothing."""
-    endings = {month: f"-{NAMES[int(month) - 1].lower() if month % 1 == 0 else month}" for month in months}
+    names: dict[float | None, str] = {None: AS_SCANNED.replace(" ", "-")}
+    names |= {float(number): name.lower() for number, name in enumerate(NAMES, 1)}
+    endings = {month: f"-{names.get(month, month)}" for month in months}
     return endings if len(endings) > 1 else dict.fromkeys(months, "")
 
 

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from scanpaint import Cloud, Edit, ScanpaintError, load_generator
 from scanpaint.camera.viewpoints import opening_view
 from scanpaint.cloud.colours import ColourSource
+from scanpaint.cloud.materials import Material
 from scanpaint.cloud.scene import as_scene
 from scanpaint.colourize import colourize_cloud
 from scanpaint.edits import apply_edits
@@ -17,7 +18,7 @@ from scanpaint.generator.model_file import ModelCard
 from scanpaint.progress import silent
 from scenes import UTM, file_xyz, grid, looking_east, yard
 
-GREY, GENERATED, NEIGHBOUR, PHOTO = ColourSource
+GREY, GENERATED, NEIGHBOUR, PHOTO, MEASURED = ColourSource
 FACING_THE_WALL = looking_east(np.add(UTM, (0, 0, 1.8)), (480, 320))
 
 
@@ -25,9 +26,13 @@ class Painter:
     """Stands in for the network, so that each pixel's right colour is known."""
 
     device, card = torch.device("cpu"), ModelCard(name="painter", licence="")
+    colours_points = False
 
     def __init__(self, paint):
         self.paint, self.views = paint, 0
+
+    def prepare(self, scene, progress):
+        return scene
 
     def inputs_of(self, raster):
         return SimpleNamespace(raster=raster)
@@ -154,7 +159,9 @@ def test_photos_colour_what_they_see_and_generated_colour_is_matched_to_them(tmp
     photo[: 320 + round(572 * 1.8 / 10), 480 - 286 : 480 + 286] = 200, 20, 20
     Image.fromarray(photo).save(tmp_path / "east.png")
     camera = replace(FACING_THE_WALL, photo=tmp_path / "east.png")
-    colours = colourize_cloud(cloud, [camera], Painter(lambda *_: 140), from_photos=True)
+    material = np.select([wall, board], [Material.WALL, Material.SIGN], Material.ROAD).astype(np.uint8)
+    scene = replace(as_scene(cloud), material=material)
+    colours = colourize_cloud(scene, [camera], Painter(lambda *_: 140), from_photos=True)
     assert (colours.source[wall] == PHOTO).mean() > 0.9
     assert (np.median(colours.rgb[wall], axis=0) == (200, 20, 20)).all()
     assert not (colours.source[board] == PHOTO).any()

@@ -19,10 +19,11 @@ from pyproj import CRS
 from exports import colour_of, export, fields_of, rgb_of, write_csv, write_ply
 from scanpaint import Edit, ScanpaintError, read_cloud
 from scanpaint.cloud.options import CloudOptions
+from scanpaint.cloud.scene import as_scene
 from scanpaint.errors import Cancelled
 from scanpaint.io.clouds.export import check_export
 from scanpaint.io.clouds.formats import las as las_format
-from survey_files import UTM, assert_only_colour_changed, las_of, random_points, raw_records, write_las
+from survey_files import UTM, assert_only_colour_changed, in_source_order, las_of, random_points, raw_records, write_las
 
 XYZ = random_points()
 
@@ -257,8 +258,9 @@ def test_paint_gets_the_intensity_of_a_surface_that_is_as_bright(tmp_path, suffi
     source = with_reflectance(tmp_path / "a.las", (STRENGTH * 3000).round())
     edits = [PAINT[0].changed(reflectance=0.3)]
     fields = fields_of(*export(source, tmp_path / f"b{suffix}", edits=edits, replace_intensity=True))
-    per_reflectance = fields["intensity"] / fields["painted_reflectance"]
-    np.testing.assert_allclose(per_reflectance[PAINTED], np.median(per_reflectance[~PAINTED]), rtol=0.01)
+    scene = as_scene(read_cloud(source))
+    gain = in_source_order(scene, scene.intensity_at(slice(None), np.full(len(scene), 0.3, "f4")) / scene.intensity)
+    np.testing.assert_allclose(fields["intensity"][PAINTED], (STRENGTH * 3000 * gain)[PAINTED], rtol=0.01)
 
 
 @pytest.mark.parametrize("suffix", [".las", ".ply"])
@@ -305,7 +307,7 @@ def test_extra_dimensions_described_in_an_evlr_get_one_record(tmp_path, is_also_
     (path,) = export(source, tmp_path / "b.laz")
     assert [record[1:3] for record in raw_records(path)].count((b"LASF_Spec", 4)) == 1
     las = laspy.read(path)
-    assert list(las.point_format.extra_dimension_names) == ["range", "colour_source", "painted_reflectance"]
+    assert list(las.point_format.extra_dimension_names) == ["range", "colour_source", "painted_reflectance", "material"]
     assert las["range"].tolist() == list(range(200)) and las.evlrs[0].record_data == b"kept"
 
 

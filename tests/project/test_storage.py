@@ -45,7 +45,7 @@ def test_a_project_comes_back_whole_after_its_folder_moves(tmp_path):
     ("content", "cause"),
     [
         ([], "not a scanpaint project"),
-        ({"scanpaint_project": 2}, "newer scanpaint"),
+        ({"scanpaint_project": 3}, "newer scanpaint"),
         ({"scanpaint_project": 1, "clouds": ["a.laz"], "clip_box": [[0, 0, 0], [1e308, 1, 1]]}, "clip_box"),
         ({"scanpaint_project": 1, "clouds": []}, "clouds"),
         ({"scanpaint_project": 1, "clouds": ["a.laz"], "month": 13}, "month"),
@@ -66,4 +66,6 @@ def test_a_project_that_version_0_1_saved_opens_whole():
         Edit(shape="area", parts=[[(9, 0, 1), (9, 2, 1), (9, 1, 3)]], seen_from=(0, 0, 1), depth=(0, 0)),
         Edit(reflectance=0.5, between=(0.2, 1), hidden=True),
     )
-    assert read_project(folder / "format-1.scanpaint") == Project((folder / "a.laz",), edits=edits, month=10)
+    assert read_project(folder / "format-1.scanpaint") == Project(
+        (folder / "a.laz",), edits=edits, month=10, replace_colour=True
+    )

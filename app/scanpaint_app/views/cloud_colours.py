@@ -33,6 +33,7 @@ SOURCE_COLOURS = {
     ColourSource.GENERATED: ("generated", (70, 190, 120)),
     ColourSource.NEIGHBOUR: ("neighbour", (245, 200, 70)),
     ColourSource.PHOTO: ("photo", (80, 150, 250)),
+    ColourSource.MEASURED: ("measured", (190, 130, 240)),
     ColourSource.GREY: ("not covered", (235, 80, 90)),
 }
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from scanpaint.cli.options import Device, Given, Model, Poses, cloud_options, pose_options, with_groups
+from scanpaint.cli.options import Device, Given, Model, Poses, cloud_options, look_options, pose_options, with_groups
 from scanpaint.cli.terminal import counted, notices, notify, printable, progress_bar
-from scanpaint.months import parse_month
+from scanpaint.months import parse_season
 
 if TYPE_CHECKING:
     from scanpaint.project import Project
@@ -17,11 +17,15 @@ if TYPE_CHECKING:
 Clouds = Annotated[list[Path], Argument(metavar="CLOUD", help="A cloud, its tiles, a folder or a project.")]
 Months = Annotated[
     list[str] | None,
-    Option("--month", metavar="M", help="A name, or 0.5 to 12.5, where 6 is mid-June. Repeatable.  [default: 6]"),
+    Option(
+        "--month",
+        metavar="M",
+        help="A name, or 0.5 to 12.5, where 6 is mid-June. Repeatable.  [default: as-scanned, or 6]",
+    ),
 ]
 Edits = Annotated[list[Path] | None, Option(metavar="FILE", help="GeoJSON edits to apply. Repeatable.")]
 Threshold = Annotated[bool, Option("--threshold", help="Set all reflectance to 0.5 before the edits.")]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Share the views among a Dask scheduler's workers.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Share the work among a Dask scheduler's workers.")]
 ScratchFolder = Annotated[
     Path | None,
     Option("--scratch", metavar="DIR", help="For the working files of a large cloud.  [default: beside the output]"),
@@ -72,7 +76,7 @@ def _as_text(facts: dict[str, Any]) -> str:
     return "\n".join(f"{label:<13}{printable(text)}" for label, text in rows)
 
 
-@with_groups(of_cloud=cloud_options, of_poses=pose_options)
+@with_groups(of_look=look_options, of_cloud=cloud_options, of_poses=pose_options)
 def render(
     *,
     clouds: Annotated[
@@ -87,20 +91,21 @@ def render(
     threshold: Threshold = False,
     model: Model = None,
     device: Device = None,
+    of_look: Given,
     of_cloud: Given,
     of_poses: Given,
 ) -> None:
     """Generate a picture for each camera."""
     from scanpaint.jobs.render import render_project
 
-    project = project_from(clouds or [], poses, of_cloud, of_poses, edits, model, threshold)
+    project = replace(project_from(clouds or [], poses, of_cloud, of_poses, edits, model, threshold), **of_look)
     months = months_from(month, project)
     with notices() as say, progress_bar() as progress:
         paths = render_project(project, output, months, inputs=inputs, device=device, notify=say, progress=progress)
     notify(f"Wrote {counted(len(paths), 'picture')} to {output}")
 
 
-@with_groups(of_cloud=cloud_options, of_poses=pose_options)
+@with_groups(of_look=look_options, of_cloud=cloud_options, of_poses=pose_options)
 def colourize(
     *,
     clouds: Clouds,
@@ -110,7 +115,16 @@ def colourize(
     edits: Edits = None,
     threshold: Threshold = False,
     from_photos: Annotated[bool, Option("--from-photos", help="Use the real photos where they see a point.")] = False,
-    add_viewpoints: Annotated[bool, Option("--add-viewpoints", help="Also colour what the poses miss.")] = False,
+    from_orthophoto: Annotated[
+        Path | None, Option(metavar="FILE", help="Use a real orthophoto for what is seen from above.")
+    ] = None,
+    measured_only: Annotated[bool, Option("--measured-only", help="Generate no colour.")] = False,
+    only: Annotated[
+        Path | None, Option(metavar="TILE", help="Write this tile alone, as it is among the others.")
+    ] = None,
+    add_viewpoints: Annotated[
+        bool, Option("--add-viewpoints", help="Also colour what the poses miss, as the shipped models always do.")
+    ] = False,
     replace_intensity: Annotated[
         bool, Option("--replace-intensity", help="Write the edits into the measured intensity too.")
     ] = False,
@@ -118,24 +132,27 @@ def colourize(
     device: Device = None,
     scheduler: Scheduler = None,
     scratch: ScratchFolder = None,
+    of_look: Given,
     of_cloud: Given,
     of_poses: Given,
 ) -> None:
-    """Write a copy of a cloud with colour. With no poses, viewpoints are placed until it is covered."""
+    """Write a copy of a cloud with colour. Measured colour is kept, and the rest is generated."""
     from scanpaint.jobs.export import Exported, export_project
 
     def report(exported: Exported) -> None:
         first, *others = exported.paths
         notify(f"Wrote {first}{f' and {len(others):,} more' if others else ''}: {exported.summary()}")
 
-    flags = {"from_photos": from_photos, "add_viewpoints": add_viewpoints, "replace_intensity": replace_intensity}
+    given: Given = {"from_photos": from_photos, "from_orthophoto": from_orthophoto, "measured_only": measured_only}
+    given |= {"add_viewpoints": add_viewpoints, "replace_intensity": replace_intensity}
     project = project_from(clouds, poses, of_cloud, of_poses, edits, model, threshold, output)
-    project = replace(project, **{name: True for name, is_set in flags.items() if is_set})  # type: ignore[arg-type]
+    project = replace(project, **{name: value for name, value in given.items() if value}, **of_look)
     with notices() as say, progress_bar() as progress:
         export_project(
             project,
             output,
             months=months_from(month, project),
+            only=only,
             device=device,
             scheduler=scheduler,
             scratch_folder=scratch,
@@ -145,7 +162,7 @@ def colourize(
         )
 
 
-@with_groups(of_cloud=cloud_options)
+@with_groups(of_look=look_options, of_cloud=cloud_options)
 def orthophoto(
     *,
     clouds: Clouds,
@@ -155,19 +172,33 @@ def orthophoto(
     month: Months = None,
     edits: Edits = None,
     threshold: Threshold = False,
-    model: Annotated[str | None, Option(metavar="NAME|FILE", help="An aerial model.  [default: aerial]")] = None,
+    pixel_size: Annotated[
+        float | None, Option(metavar="METRES", help="From 0.005 to 10.  [default: what suits]")
+    ] = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME|FILE", help="[default: aerial, or with --pixel-size what suits the cloud]")
+    ] = None,
     device: Device = None,
     scratch: ScratchFolder = None,
+    of_look: Given,
     of_cloud: Given,
 ) -> None:
     """Generate a picture of a cloud from straight above, as a GeoTIFF."""
     from scanpaint.jobs.orthophoto import export_orthophotos
 
-    project = project_from(clouds, None, of_cloud, {}, edits, model, threshold, output)
+    project = replace(project_from(clouds, None, of_cloud, {}, edits, model, threshold, output), **of_look)
     months = months_from(month, project)
     with notices() as say, progress_bar() as progress:
         for path in export_orthophotos(
-            project, output, months, clouds[0], device=device, scratch_folder=scratch, notify=say, progress=progress
+            project,
+            output,
+            months,
+            clouds[0],
+            pixel=pixel_size,
+            device=device,
+            scratch_folder=scratch,
+            notify=say,
+            progress=progress,
         ):
             notify(f"Wrote {path}")
 
@@ -195,7 +226,7 @@ def pairs(
     notify(f"Wrote {counted(written.made, 'view')} to {output}{kept}")
 
 
-@with_groups(of_cloud=cloud_options, of_poses=pose_options)
+@with_groups(of_look=look_options, of_cloud=cloud_options, of_poses=pose_options)
 def dataset(
     *,
     clouds: Annotated[list[Path], Argument(metavar="CLOUD", help="A labelled cloud, its tiles or a project.")],
@@ -206,6 +237,7 @@ def dataset(
     edits: Edits = None,
     model: Model = None,
     device: Device = None,
+    of_look: Given,
     of_cloud: Given,
     of_poses: Given,
 ) -> None:
@@ -214,7 +246,7 @@ def dataset(
     from scanpaint.jobs.label_dataset import write_label_dataset
     from scanpaint.project.opening import open_project
 
-    project = project_from(clouds, poses, of_cloud, of_poses, edits, model)
+    project = replace(project_from(clouds, poses, of_cloud, of_poses, edits, model), **of_look)
     months = months_from(month, project)
     with atomic_folder(output) as folder, notices() as say, progress_bar() as progress:
         opened = open_project(project, device=device, notify=say, progress=progress)
@@ -250,6 +282,6 @@ def project_from(
     )
 
 
-def months_from(names: list[str] | None, project: "Project") -> list[float]:
+def months_from(names: list[str] | None, project: "Project") -> list[float | None]:
     """Each month that was given, once; or else the project's."""
-    return list(dict.fromkeys(map(parse_month, names))) if names else [project.month]
+    return list(dict.fromkeys(map(parse_season, names))) if names else [project.month]

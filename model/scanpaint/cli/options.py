@@ -41,6 +41,22 @@ def cloud_options(
     return {name: value for name, value in locals().items() if value is not None}
 
 
+def look_options(
+    seed: Annotated[
+        int | None, Option(metavar="N", min=0, max=2**31 - 1, help="Another set of objects' colours.  [default: 0]")
+    ] = None,
+    snow: Annotated[
+        bool | None, Option("--snow/--no-snow", help="Whether midwinter has snow.  [default: snow]")
+    ] = None,
+    replace_colour: Annotated[
+        bool | None,
+        Option("--replace-colour/--keep-colour", help="Generate colour also where the cloud has measured colour."),
+    ] = None,
+) -> Given:
+    """The fields of Project that were given."""
+    return {name: value for name, value in locals().items() if value is not None}
+
+
 def pose_options(
     pose_crs: Annotated[
         str | None, text_option("CODE", "The poses' coordinate system, where it is not the cloud's.")

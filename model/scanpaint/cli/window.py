@@ -7,20 +7,21 @@ from typing import Annotated
 
 import typer
 
-from scanpaint.cli.options import Given, Poses, cloud_options, pose_options, with_groups
+from scanpaint.cli.options import Given, Poses, cloud_options, look_options, pose_options, with_groups
 from scanpaint.cli.terminal import notify
 from scanpaint.errors import ScanpaintError
 
 _OTHERS_WORK = "The other commands work without it (see --help)"
 
 
-@with_groups(of_cloud=cloud_options, of_poses=pose_options)
+@with_groups(of_look=look_options, of_cloud=cloud_options, of_poses=pose_options)
 def window(
     *,
     files: Annotated[
         list[Path] | None, typer.Argument(metavar="CLOUD", help="A cloud, its tiles or a project.")
     ] = None,
     poses: Poses = None,
+    of_look: Given,
     of_cloud: Given,
     of_poses: Given,
 ) -> None:
@@ -36,7 +37,7 @@ def window(
     except ImportError as error:
         raise ScanpaintError(f"The window needs Qt, which does not load: {error}. {_OTHERS_WORK}") from error
 
-    raise typer.Exit(launch(files or [], poses, of_cloud, of_poses))
+    raise typer.Exit(launch(files or [], poses, of_cloud, of_poses, of_look))
 
 
 def demo(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Gets cloud.laz and transforms.json.")]) -> None:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from scanpaint.cloud.materials import Material
+from scanpaint.cloud.materials import GROUND, PLANTS, Material
 from scanpaint.cloud.partition import Part
 from scanpaint.cloud.samples import Samples, blocks_within
 from scanpaint.cloud.scene import Scene
-from scanpaint.cloud.voxels import BLOCK
+from scanpaint.cloud.voxels import BLOCK, cell_starts
 from scanpaint.progress import Progress, silent
 from scanpaint.runtime.kernels import INLINED, kernel
 
@@ -31,7 +31,7 @@ _ENOUGH = 1 / 3
 """The share of the trilinear weight that makes a grid suffice. A surface fills about half of the cells around it."""
 _PAINT = 0.7
 """The reflectance from which paving is road paint, whose colour says nothing of the road's."""
-_SEASONAL = Material.GRASS, Material.FOLIAGE, Material.EVERGREEN, Material.WOOD
+_SEASONAL = Material.GRASS, *PLANTS
 _SNOW = 25, 50
 """Levels of brightening over which a month's change to anything but plants goes from mere light to snow."""
 
@@ -52,14 +52,14 @@ def with_measured_colour(scene: Scene, rgb: np.ndarray, has_colour: np.ndarray, 
 
     def fill(part: Part) -> None:
         own = measured[part.own]
-        is_known = part.take(has_colour)
+        is_known = part.take(has_colour) > 0
         own[:, :3] = rgb[part.own]
         own[:, 3] = OWN
         if len(gaps := np.flatnonzero(~is_known[: len(part)])):
             material = np.zeros(len(is_known), np.uint8) if scene.material is None else part.take(scene.material)
             objects = None if scene.objects is None else part.take(scene.objects)
             places = _Places(part.points, _groups(material, part.take(scene.reflectance), objects))
-            known = np.flatnonzero(is_known)
+            known = np.flatnonzero(is_known & ~_is_at_a_foot(part.points, material))
             own[gaps] = _interpolated(places.take(known), part.take(rgb).take(known, 0), places.take(gaps), _IN_GAPS)
 
     for _ in scene.partition.map(fill, _REACH * max(_IN_GAPS), "Spreading measured colour", progress):
@@ -111,6 +111,13 @@ def _groups(material: np.ndarray, reflectance: np.ndarray, objects: np.ndarray |
         vehicles = np.flatnonzero(material == Material.VEHICLE.value)
         group[vehicles] += objects[vehicles].astype(np.int64) << 8
     return group
+
+
+def _is_at_a_foot(points: np.ndarray, material: np.ndarray) -> np.ndarray:
+    """A mask of the ground in voxels where something stands on it. Photos often spill that colour onto it."""
+    starts = cell_starts(points)
+    is_ground = np.isin(np.arange(256), GROUND).take(material)
+    return is_ground & np.repeat(~np.minimum.reduceat(is_ground, starts[:-1]), np.diff(starts))
 
 
 def _points_near(scene: Scene, xyz: np.ndarray, side: float) -> np.ndarray:

@@ -5,3 +5,4 @@ from .display import VisitedColours as VisitedColours
 from .pipeline import colourize_cloud as colourize_cloud
 from .pipeline import colourize_scene as colourize_scene
 from .pipeline import colourizer_for as colourizer_for
+from .points import colour_samples as colour_samples

@@ -16,7 +16,7 @@ from scanpaint.runtime.threads import Mapper
 
 @dataclass(eq=False)
 class Colourizer(ABC):
-    """A strategy for colouring one scene, in one month. It is chosen by the projection of its model."""
+    """A strategy for colouring one scene, in one month. `colourizer_for` chooses it by the model."""
 
     NEEDS_PLANES: ClassVar[bool]
     USES_VIEWPOINTS: ClassVar[bool]
@@ -25,10 +25,10 @@ class Colourizer(ABC):
 
     scene: Scene
     generator: Generator
-    month: float
+    month: float | None
     edits: Sequence[Edit]
     mapper: Mapper | None
-    """The `map` that generates images. They are used in order, so it does not change the result."""
+    """The `map` that generates. Its results are used in order, so it does not change the result."""
     progress: Progress
     notify: Notify
 
@@ -38,9 +38,5 @@ class Colourizer(ABC):
         """The camera that the window opens on, where there are no poses."""
 
     @abstractmethod
-    def generate_colours(self, cameras: Sequence[Camera], add_viewpoints: bool) -> PointColours:
-        """Generated images, back-projected onto the points that they show."""
-
-    @abstractmethod
-    def fill_occluded(self, colours: PointColours) -> None:
-        """Colours, in place, the points that no image showed."""
+    def colour(self, cameras: Sequence[Camera], add_viewpoints: bool) -> PointColours:
+        """A colour for every point."""

@@ -9,6 +9,7 @@ from scipy import ndimage
 from scanpaint.camera.camera import Camera
 from scanpaint.camera.viewpoints import view_from_above
 from scanpaint.cloud.colours import ColourSource, PointColours
+from scanpaint.cloud.scene import Scene
 from scanpaint.cloud.voxels import BLOCK, points_of
 from scanpaint.colourize.colourizer import Colourizer
 from scanpaint.generator.orthophoto import OrthoTile, generate_tile, pixels_of, tiles_of
@@ -29,7 +30,7 @@ class OrthoColourizer(Colourizer):
     MAKES_ORTHOPHOTOS = True
     first_view = staticmethod(view_from_above)
 
-    def generate_colours(self, cameras: Sequence[Camera], add_viewpoints: bool) -> PointColours:
+    def colour(self, cameras: Sequence[Camera], add_viewpoints: bool) -> PointColours:
         colours = PointColours.black(self.scene)
         tiles = tiles_of(self.scene)
         self.progress("Generating the orthophoto", 0)
@@ -38,9 +39,6 @@ class OrthoColourizer(Colourizer):
                 colours.rgb[points], colours.source[points] = rgb, ColourSource.GENERATED
             self.progress("Generating the orthophoto", number / len(tiles))
         return colours
-
-    def fill_occluded(self, colours: PointColours) -> None:
-        """Nothing is left: every point lies under some pixel."""
 
     def _for_workers(self) -> "OrthoColourizer":
         """A copy without the callbacks, which cannot be pickled."""
@@ -54,7 +52,7 @@ class OrthoColourizer(Colourizer):
         is_covered = ndimage.grey_closing(top.image(top.samples.height).numpy(), _CROWN_GAP) > _COVER_HEIGHT
         ground = None
         batches = []
-        for points, pixels in self._points_in(tile):
+        for points, pixels in points_in(scene, tile):
             xy = scene.points.T[:2].take(points, axis=1)
             columns, rows = pixels - top.low[:, None]
             colours = top.sample(image, xy)
@@ -64,9 +62,11 @@ class OrthoColourizer(Colourizer):
             batches.append((points.astype(np.uint32), colours))
         return batches
 
-    def _points_in(self, tile: OrthoTile) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for blocks in self.scene.scratch.index_batches(tile.blocks, BLOCK):
-            points = points_of(blocks, len(self.scene))
-            pixels = pixels_of(self.scene, points, tile.pixel)
-            is_inside = ((pixels >= tile.first[:, None]) & (pixels <= tile.last[:, None])).all(axis=0)
-            yield points[is_inside], pixels[:, is_inside]
+
+def points_in(scene: Scene, tile: OrthoTile) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Batches of the indices of a tile's points, with their (2, N) columns and rows."""
+    for blocks in scene.scratch.index_batches(tile.blocks, BLOCK):
+        points = points_of(blocks, len(scene))
+        pixels = pixels_of(scene, points, tile.pixel)
+        is_inside = ((pixels >= tile.first[:, None]) & (pixels <= tile.last[:, None])).all(axis=0)
+        yield points[is_inside], pixels[:, is_inside]

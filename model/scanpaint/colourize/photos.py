@@ -1,8 +1,7 @@
-"""Colour from real photos, which takes precedence over generated colour."""
+"""Colour from real photos, for the points that they see."""
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 
 from scanpaint.camera.camera import Camera
@@ -10,7 +9,6 @@ from scanpaint.camera.photos import has_photo, read_photo
 from scanpaint.cloud.colours import ColourSource, PointColours
 from scanpaint.cloud.scene import Scene
 from scanpaint.colourize.perspective.back_projection import BackProjection, ViewGeometry
-from scanpaint.colourize.photo_matching import match_to_photos
 from scanpaint.errors import ScanpaintError
 from scanpaint.generator.resolution import at_working_size
 from scanpaint.io.images import is_generated
@@ -21,7 +19,7 @@ _MOST_PIXELS = 36_000_000
 """A larger photo is scaled down."""
 
 
-def cameras_with_photos(cameras: Sequence[Camera], notify: Notify) -> list[Camera]:
+def _cameras_with_photos(cameras: Sequence[Camera], notify: Notify) -> list[Camera]:
     """The cameras that have a photo. It is an error if none has."""
     found, missing = list[Camera](), list[Camera]()
     for camera in cameras:
@@ -39,22 +37,12 @@ def cameras_with_photos(cameras: Sequence[Camera], notify: Notify) -> list[Camer
     return found
 
 
-def composite_photos(
-    colours: PointColours,
-    scene: Scene,
-    cameras: Sequence[Camera],
-    device: torch.device,
-    notify: Notify,
-    progress: Progress,
-) -> None:
-    """Replaces the colours that the photos see, in place, and matches the others to them."""
+def colours_from_photos(
+    scene: Scene, cameras: Sequence[Camera], device: torch.device, notify: Notify, progress: Progress
+) -> PointColours:
+    """The cameras' photos, back-projected. Points that none sees are marked as grey."""
     blend = BackProjection(scene)
-    working = [at_working_size(camera) for camera in cameras]
+    working = [at_working_size(camera) for camera in _cameras_with_photos(cameras, notify)]
     for view in map_views(ViewGeometry.of_photo, scene, working, device, notify, progress):
         blend.add(view, read_photo(view.camera, _MOST_PIXELS))
-    photos = blend.colours(ColourSource.PHOTO)
-    del blend  # its sums are the largest array of all
-    match_to_photos(scene, colours, photos)
-    for chunk in scene.chunks():
-        seen = np.flatnonzero(photos.source[chunk]) + chunk.start
-        colours.rgb[seen], colours.source[seen] = photos.rgb[seen], ColourSource.PHOTO
+    return blend.colours(ColourSource.PHOTO)

@@ -2,74 +2,128 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from scanpaint.camera.camera import Camera
 from scanpaint.cloud.cloud import Cloud
-from scanpaint.cloud.colours import PointColours
+from scanpaint.cloud.colours import ColourSource, PointColours
 from scanpaint.cloud.scene import Scene, as_scene
+from scanpaint.cloud.voxels import BLOCK
 from scanpaint.colourize.colourizer import Colourizer
+from scanpaint.colourize.measured_colour import composited, measured_alone, with_photos
 from scanpaint.colourize.ortho import OrthoColourizer
+from scanpaint.colourize.orthophoto import colours_from_orthophoto
 from scanpaint.colourize.perspective.colourizer import PerspectiveColourizer
-from scanpaint.colourize.photos import cameras_with_photos, composite_photos
+from scanpaint.colourize.photos import colours_from_photos
+from scanpaint.colourize.points import PointColourizer
 from scanpaint.edits import Edit, place_edits
+from scanpaint.errors import ScanpaintError
 from scanpaint.generator.generator import Generator
-from scanpaint.months import DEFAULT, parse_month
+from scanpaint.io.clouds.measured import with_file_colour
+from scanpaint.months import parse_season
 from scanpaint.progress import Notices, Notify, Progress, silent
 from scanpaint.runtime.threads import Mapper
 
 COLOURIZERS: dict[str, type[Colourizer]] = {"perspective": PerspectiveColourizer, "ortho": OrthoColourizer}
-"""By the projection that a model's card names."""
+"""For models without a point decoder, by the projection that the card names."""
 
 
 def colourizer_for(generator: Generator) -> type[Colourizer]:
-    return COLOURIZERS[generator.card.projection]
+    return PointColourizer if generator.colours_points else COLOURIZERS[generator.card.projection]
 
 
 def colourize_cloud(
     cloud: Cloud,
     cameras: Sequence[Camera],
     generator: Generator,
-    month: float | str = DEFAULT,
+    month: float | str | None = None,
     edits: Sequence[Edit] = (),
+    *,
+    replace_colour: bool = False,
     **options: Any,
 ) -> PointColours:
     """`colourize_scene` for any cloud and edits: it first prepares and places them, as `open_project` would have."""
     notices = Notices(options.pop("notify", silent))
-    scene = as_scene(cloud, options.get("progress", silent))
+    progress = options.get("progress", silent)
+    scene = generator.prepare(as_scene(cloud, progress, fit_planes=colourizer_for(generator).NEEDS_PLANES), progress)
+    scene = with_file_colour(scene, replace_colour, progress)
     edits = place_edits(edits, scene, notices)
-    return colourize_scene(scene, cameras, generator, parse_month(month), edits, notify=notices, **options)
+    return colourize_scene(scene, cameras, generator, parse_season(month), edits, notify=notices, **options)
 
 
 def colourize_scene(
     scene: Scene,
     cameras: Sequence[Camera],
     generator: Generator,
-    month: float,
+    month: float | None,
     edits: Sequence[Edit],
     *,
     from_photos: bool = False,
+    from_orthophoto: Path | None = None,
+    measured_only: bool = False,
     add_viewpoints: bool = False,
+    only: int | None = None,
     mapper: Mapper | None = None,
     notify: Notify = silent,
     progress: Progress = silent,
 ) -> PointColours:
-    """A colour for every point.
+    """A colour for every point of a scene that the generator has prepared. What it has measured is kept.
 
     Args:
-        cameras: The views to generate. With none, views are planned until the cloud is covered.
-        from_photos: Colour what the cameras' photos see, and match generated colour to them elsewhere.
-        add_viewpoints: Plan views for what the cameras miss. `from_photos` implies it.
-        mapper: The `map` that generates images, such as a cluster's.
+        cameras: Those of the photos, and the views that a model without a point decoder generates. With none, views
+            are planned for it until the cloud is covered.
+        from_photos: Take what the cameras' photos see as measured. They outrank the orthophoto, and that the file.
+        measured_only: Generate nothing.
+        add_viewpoints: Plan views for what the cameras miss. Any measured colour implies it.
+        only: The index of the one tile whose colours are needed. The others may be left black.
+        mapper: The `map` that generates, such as a cluster's.
     """
     notify = notify if isinstance(notify, Notices) else Notices(notify)
-    photographed = cameras_with_photos(cameras, notify) if from_photos else []
+    keeps_measured = scene.measured is not None
     strategy = colourizer_for(generator)
     scene = as_scene(scene, progress, fit_planes=strategy.NEEDS_PLANES or from_photos)
-    colourizer = strategy(scene, generator, month, edits, mapper, progress, notify)
+    photos = [colours_from_orthophoto(scene, from_orthophoto, notify, progress)] if from_orthophoto else []
+    if from_photos:
+        photos.append(colours_from_photos(scene, cameras, generator.device, notify, progress))
+    if photos:
+        scene = with_photos(scene, photos, progress)
 
-    colours = colourizer.generate_colours(cameras, add_viewpoints or from_photos or not cameras)
-    if photographed:
-        composite_photos(colours, scene, photographed, generator.device, notify, progress)
-    colourizer.fill_occluded(colours)
-    return replace(colours, notices=tuple(notify))
+    def generate(shown: Scene, month: float | None) -> PointColours:
+        colourizer = strategy(shown, generator, month, edits, mapper, progress, notify)
+        if only is not None and isinstance(colourizer, PointColourizer):
+            colourizer.colour_blocks(colours := PointColours.black(scene), _blocks_of_tile(scene, only))
+            return colours
+        return colourizer.colour(cameras, add_viewpoints or not cameras or scene.measured is not None)
+
+    if measured_only:
+        if scene.measured is None:
+            raise ScanpaintError(
+                f"{scene.name}: --measured-only needs its own colour, --from-photos or --from-orthophoto"
+            )
+        if edits or month is not None:
+            notify("With --measured-only nothing is generated, so neither edits nor the month change the colour")
+        colours = measured_alone(scene)
+    elif scene.measured is None or generator.colours_points:
+        colours = generate(scene, month)
+    else:
+        colours = composited(scene, generate, month, edits, progress)
+    for photo in photos:
+        for chunk in scene.chunks():
+            source = colours.source[chunk]
+            source[(source == ColourSource.MEASURED.value) & (photo.source[chunk] > 0)] = ColourSource.PHOTO
+    return replace(colours, notices=tuple(notify), keeps_measured=keeps_measured)
+
+
+def _blocks_of_tile(scene: Scene, index: int) -> np.ndarray:
+    counts = [tile.count for tile in scene.source.tiles]
+    first = sum(counts[:index])
+    blocks = []
+    for chunk in scene.chunks():
+        order = scene.order[chunk]
+        blocks.append(
+            np.unique((np.flatnonzero((order >= first) & (order < first + counts[index])) + chunk.start) // BLOCK)
+        )
+    return np.concatenate(blocks)

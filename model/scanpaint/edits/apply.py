@@ -8,7 +8,7 @@ import numpy as np
 
 from scanpaint.cloud.frame import LocalBox
 from scanpaint.cloud.ground_level import HEADROOM
-from scanpaint.cloud.materials import Material
+from scanpaint.cloud.materials import CROWNS, GROUND, PLANTS
 from scanpaint.cloud.samples import Samples, blocks_within
 from scanpaint.cloud.scene import Scene
 from scanpaint.edits.coordinates import CACHED_EDITS, AnyRegion, converted_once, to_local
@@ -17,12 +17,10 @@ from scanpaint.edits.draping import draped
 from scanpaint.edits.edit import Edit
 from scanpaint.edits.effect import Channels
 from scanpaint.edits.markings import ARROWHEAD_WIDTH, centre_line
-from scanpaint.edits.region import GROUND_MATERIALS, Region, Shape, Target
+from scanpaint.edits.region import Region, Shape, Target
 
 _KERB = 0.15
 """Metres over which a point is above the ground."""
-_CROWN_MATERIALS = Material.FOLIAGE, Material.EVERGREEN
-_PLANT_MATERIALS = *_CROWN_MATERIALS, Material.WOOD
 
 
 def apply_edits(edits: Iterable[Edit], samples: Samples, start: Channels | None = None) -> Channels:
@@ -113,12 +111,12 @@ def _is_target(region: Region, samples: Samples, index: np.ndarray, told: np.nda
         case Target.ABOVE_GROUND:
             return samples.above_ground[index] > _KERB
         case Target.GROUND:
-            return np.where(told, np.isin(told, GROUND_MATERIALS), samples.is_ground[index])
+            return np.where(told, np.isin(told, GROUND), samples.is_ground[index])
         case Target.VEGETATION if region.spares_grass_and_wood:
-            is_crown = np.where(found, np.isin(found, _CROWN_MATERIALS), samples.above_ground[index] > _KERB)
-            return np.where(told, np.isin(told, _CROWN_MATERIALS), samples.is_vegetation[index] & is_crown)
+            is_crown = np.where(found, np.isin(found, CROWNS), samples.above_ground[index] > _KERB)
+            return np.where(told, np.isin(told, CROWNS), samples.is_vegetation[index] & is_crown)
         case Target.VEGETATION:
-            return np.where(told, np.isin(told, _PLANT_MATERIALS), samples.is_vegetation[index])
+            return np.where(told, np.isin(told, PLANTS), samples.is_vegetation[index])
     return np.where(told, told, found) == region.on
 
 

@@ -8,6 +8,7 @@ import shapely
 
 from scanpaint.cloud.cloud import Cloud
 from scanpaint.cloud.frame import LocalFrame
+from scanpaint.cloud.materials import Material
 from scanpaint.cloud.samples import Samples
 from scanpaint.cloud.scene import Scene, as_scene
 from scanpaint.edits.apply import apply_edits, touched_by, with_flat_parts_draped
@@ -81,7 +82,11 @@ def _touching_nothing(edits: Sequence[Edit], scene: Scene) -> list[int]:
         """Whether it filters on what the earlier edits left."""
         return bool(edits[number].between) or (number > first_told and edits[number].on != Target.ANYTHING)
 
-    tested = [n for n, edit in enumerate(edits) if not edit.hidden and (edit.between or edit not in known)]
+    def is_tested(edit: Edit) -> bool:
+        can_tell = scene.material is not None or not isinstance(edit.on, Material)
+        return can_tell and not edit.hidden and (bool(edit.between) or edit not in known)
+
+    tested = [number for number, edit in enumerate(edits) if is_tested(edit)]
     if not tested:
         return []
     footprints = [_footprint(edit, scene.frame) for edit in edits]

@@ -6,14 +6,13 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
-from scanpaint.cloud.materials import Material
+from scanpaint.cloud.materials import GROUND, Material
 from scanpaint.edits.effect import MATERIALS, parse_material
 from scanpaint.errors import FormatError
 from scanpaint.options import Choice, Options
 
 LARGEST = 1e12
 """The limit on any number. The earth is smaller, even in millimetres, and the square of this fits a float32."""
-GROUND_MATERIALS = Material.ROAD, Material.PAVEMENT, Material.GRASS, Material.MARKING, Material.SOIL, Material.WATER
 Number = Annotated[float, Field(ge=-LARGEST, le=LARGEST, allow_inf_nan=False)]
 Distance = Annotated[float, Field(ge=0, le=LARGEST, allow_inf_nan=False)]
 Vertex = Annotated[tuple[Number, ...], Field(min_length=2, max_length=3)]
@@ -114,7 +113,7 @@ class Region(Options, frozen=True, extra="forbid", coerce_numbers_to_str=True):
     @property
     def is_on_ground(self) -> bool:
         """Whether it is limited to the ground, or to a material of the ground."""
-        return self.on == Target.GROUND or self.on in GROUND_MATERIALS
+        return self.on == Target.GROUND or self.on in GROUND
 
     @property
     def spares_grass_and_wood(self) -> bool:

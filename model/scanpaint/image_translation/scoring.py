@@ -61,7 +61,9 @@ def _score_cloud(path: Path, generator: Generator, progress: Progress) -> Metric
     cloud = CloudFiles((path,), CloudOptions()).read_coloured()
     assert cloud.rgb is not None
     step = len(cloud) // _MAX_SCORED_POINTS + 1
-    return _colour_metrics([(colourize_cloud(cloud, [], generator, progress=progress).rgb[::step], cloud.rgb[::step])])
+    return _colour_metrics(
+        [(colourize_cloud(cloud, [], generator, replace_colour=True, progress=progress).rgb[::step], cloud.rgb[::step])]
+    )
 
 
 def _score_maps(samples: Iterable[MapImage], translator: Translator) -> Metrics:

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from scanpaint import colourize
 from scanpaint.cloud.colours import PointColours, describe_tally
+from scanpaint.errors import ScanpaintError
 from scanpaint.io.clouds.export import check_export, check_target, export_cloud
 from scanpaint.io.clouds.listing import cloud_files
-from scanpaint.months import month_endings, parse_month
+from scanpaint.months import month_endings, parse_season
 from scanpaint.progress import Notices, Notify, Progress, silent
 from scanpaint.project import Project
 from scanpaint.project.opening import OpenProject, Purpose, inputs_of, open_project
@@ -36,7 +37,8 @@ def export_project(
     project: Project,
     target: Path | str,
     *,
-    months: Sequence[float] = (),
+    months: Sequence[float | str | None] = (),
+    only: Path | str | None = None,
     device: str | None = None,
     scheduler: str | None = None,
     scratch_folder: Path | None = None,
@@ -48,34 +50,49 @@ def export_project(
 
     Args:
         months: In place of the project's month. Each gets an export, which goes to `on_written`; the last is returned.
+        only: The one tile to write, by its path or name. The others are its surroundings.
         scratch_folder: For a scene that is too large for memory. The default is beside the target.
     """
-    endings = month_endings([parse_month(month) for month in months or [project.month]])
-    folder = _checked_folder(project, Path(target), endings.values())
+    endings = month_endings([parse_season(month) for month in months or [project.month]])
+    tile = None if only is None else _index_of(Path(only), cloud_files(project.clouds))
+    folder = _checked_folder(project, Path(target), endings.values(), tile)
     notify = Notices(notify)
     with execution_context(scratch_folder or folder, scheduler) as (scratch, mapper):
         opened = open_project(
             project, Purpose.COLOURIZE, device=device, scratch=scratch, notify=notify, progress=progress
         )
         for ending in endings.values():
-            check_export(opened.scene, target, project.export_box, ending)
+            check_export(opened.scene, target, project.export_box, ending, tile)
         for month, ending in endings.items():
             opened = opened.changed(month=month)
-            colours = colour_project(opened, mapper=mapper, notify=notify, progress=progress)
-            exported = write_cloud(opened, colours, target, ending=ending, progress=progress)
+            colours = colour_project(opened, only=tile, mapper=mapper, notify=notify, progress=progress)
+            exported = write_cloud(opened, colours, target, ending=ending, only=tile, progress=progress)
             on_written(exported)
     return exported
 
 
-def _checked_folder(project: Project, target: Path, endings: Iterable[str]) -> Path:
+def _index_of(tile: Path, files: Sequence[Path]) -> int:
+    matches = [index for index, file in enumerate(files) if tile.is_file() and file.is_file() and file.samefile(tile)]
+    matches = matches or [index for index, file in enumerate(files) if str(tile) in (file.name, file.stem)]
+    if len(matches) != 1:
+        raise ScanpaintError(f"{tile}: --only needs {'the path of ' * bool(matches)}one of the cloud's tiles")
+    return matches[0]
+
+
+def _checked_folder(project: Project, target: Path, endings: Iterable[str], only: int | None) -> Path:
     """The folder of the outputs, once it is clear that all of them may be written."""
     for ending in endings:
-        outputs = check_target(cloud_files(project.clouds), target, ending, inputs_of(project))
+        outputs = check_target(cloud_files(project.clouds), target, ending, inputs_of(project), only)
     return outputs[0].parent
 
 
 def colour_project(
-    opened: OpenProject, *, mapper: Mapper | None = None, notify: Notify = silent, progress: Progress = silent
+    opened: OpenProject,
+    *,
+    only: int | None = None,
+    mapper: Mapper | None = None,
+    notify: Notify = silent,
+    progress: Progress = silent,
 ) -> PointColours:
     project = opened.project
     return colourize.colourize_scene(
@@ -85,6 +102,9 @@ def colour_project(
         project.month,
         project.edits,
         from_photos=project.from_photos,
+        from_orthophoto=project.from_orthophoto,
+        measured_only=project.measured_only,
+        only=only,
         add_viewpoints=project.add_viewpoints,
         mapper=mapper,
         notify=notify,
@@ -93,19 +113,28 @@ def colour_project(
 
 
 def write_cloud(
-    opened: OpenProject, colours: PointColours, target: Path | str, *, ending: str = "", progress: Progress = silent
+    opened: OpenProject,
+    colours: PointColours,
+    target: Path | str,
+    *,
+    ending: str = "",
+    only: int | None = None,
+    progress: Progress = silent,
 ) -> Exported:
     project = opened.project
+    is_measured = bool(opened.has_measured_colour or project.from_photos or project.from_orthophoto)
+    provenance = (opened.changed(month=None) if project.measured_only else opened).provenance(is_measured)
     tally = Counter[int]()
     paths = export_cloud(
         opened.scene,
         colours,
         target,
         edits=project.edits,
-        provenance=opened.generator.provenance(project.month),
+        provenance=provenance,
         box=project.export_box,
         replace_intensity=project.replace_intensity,
         ending=ending,
+        only=only,
         tally=tally,
         progress=progress,
     )

@@ -18,7 +18,12 @@ from scanpaint.raster import Raster
 
 
 def write_label_dataset(
-    opened: OpenProject, folder: Path, months: Sequence[float], dimension: str, notify: Notify, progress: Progress
+    opened: OpenProject,
+    folder: Path,
+    months: Sequence[float | None],
+    dimension: str,
+    notify: Notify,
+    progress: Progress,
 ) -> int:
     """Fills an empty folder with images/, labels/ and their index. Gives the number of pairs."""
     project = opened.project
@@ -35,10 +40,11 @@ def write_label_dataset(
             paths = {kind: f"{kind}s/{len(pairs):06}.png" for kind in ("image", "label")}
             for path in paths.values():
                 make_folder((folder / path).parent)
-            write_png(folder / paths["image"], live.render(month, project.edits), generator.provenance(month))
+            provenance = opened.changed(month=month).provenance()
+            write_png(folder / paths["image"], live.render(month, project.edits), provenance)
             write_png(folder / paths["label"], label_image)
-            pairs.append({**paths, "view": raster.camera.name, "month": month})
-    about = generator.provenance(months[0]).model_dump(exclude={"month"})
+            pairs.append({**paths, "view": raster.camera.name, "month": provenance.month})
+    about = opened.provenance().model_dump(exclude={"month"})
     classes = {"dimension": dimension, "classes": np.unique(labels).tolist(), "ignore": ignore}
     write_json(folder / "dataset.json", about | classes | {"pairs": pairs})
     return len(pairs)

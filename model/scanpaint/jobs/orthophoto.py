@@ -9,47 +9,61 @@ from pathlib import Path
 import numpy as np
 
 from scanpaint.cloud.frame import LocalBox
+from scanpaint.edits import apply_edits
 from scanpaint.errors import ScanpaintError, needing_extra
+from scanpaint.generator.inputs.ortho import pixel_size_for
 from scanpaint.generator.orthophoto import OrthoTile, generate_tile, tiles_of
 from scanpaint.io.files import atomic_path, check_outputs, make_folder
 from scanpaint.months import month_endings
 from scanpaint.progress import Notify, Progress, silent
 from scanpaint.project import Project
-from scanpaint.project.opening import OpenProject, Purpose, check_aerial, inputs_of, open_project
+from scanpaint.project.opening import AERIAL_MODEL, OpenProject, Purpose, check_aerial, inputs_of, open_project
 from scanpaint.raster.filters import hit_density
+from scanpaint.raster.plan import FILLED_GAP, Plan
 from scanpaint.runtime.cluster import execution_context
 from scanpaint.runtime.threads import parallel_map
 
 ORTHOPHOTO_SUFFIXES = (".tif", ".tiff")
 MAX_SIDE = 200_000
 """The most pixels along a side."""
+_FINEST_PIXEL, _COARSEST_PIXEL = 0.005, 10
+_STREET_PIXEL = 0.05
+"""Metres: the default with a point model, at which a road marking is three pixels wide."""
 _LAYOUT = {"tiled": True, "compress": "deflate", "predictor": 2, "sparse_ok": True, "bigtiff": "if_safer"}
 
 
 def export_orthophotos(
     project: Project,
     target: Path,
-    months: Sequence[float],
+    months: Sequence[float | None],
     name: Path,
     *,
+    pixel: float | None = None,
     device: str | None,
     scratch_folder: Path | None,
     notify: Notify,
     progress: Progress,
 ) -> Iterator[Path]:
-    """Opens a project, and writes each month's orthophoto. In a folder, they take the stem of `name`."""
+    """Opens a project, and writes each month's orthophoto. In a folder, they take the stem of `name`.
+
+    The default model is the aerial one, or with a `pixel` size in metres, the one that suits the cloud.
+    """
+    if pixel is not None and not _FINEST_PIXEL <= pixel <= _COARSEST_PIXEL:
+        raise ScanpaintError(f"--pixel-size is in metres, from {_FINEST_PIXEL} to {_COARSEST_PIXEL}")
     targets = _checked_targets(project, target, months, name)
     with execution_context(scratch_folder or targets[months[0]].parent, None) as (scratch, _):
-        project = replace(project, poses=None)
+        project = replace(project, poses=None, model=project.model or (None if pixel else AERIAL_MODEL))
         opened = open_project(
             project, Purpose.ORTHOPHOTO, device=device, scratch=scratch, notify=notify, progress=progress
         )
         for month, path in targets.items():
-            write_orthophoto(opened.changed(month=month), path, progress)
+            write_orthophoto(opened.changed(month=month), path, progress, pixel)
             yield path
 
 
-def _checked_targets(project: Project, target: Path, months: Sequence[float], name: Path) -> dict[float, Path]:
+def _checked_targets(
+    project: Project, target: Path, months: Sequence[float | None], name: Path
+) -> dict[float | None, Path]:
     """Each month's file. For several months `target` may be a folder."""
     endings = month_endings(months)
     if len(endings) > 1 and (target.is_dir() or not target.suffix):
@@ -74,7 +88,9 @@ def _is_orthophoto(path: Path) -> bool:
         return False
 
 
-def write_orthophoto(opened: OpenProject, target: Path, progress: Progress = silent) -> None:
+def write_orthophoto(
+    opened: OpenProject, target: Path, progress: Progress = silent, pixel: float | None = None
+) -> None:
     """Writes an RGBA GeoTIFF, which is transparent where the scan has no points."""
     scene = opened.scene
     box = opened.project.export_box
@@ -83,13 +99,13 @@ def write_orthophoto(opened: OpenProject, target: Path, progress: Progress = sil
     with needing_extra("formats"):
         import rasterio
 
-    tiles = _within(tiles_of(scene), None if box is None else LocalBox.of(box, scene.frame).corners)
+    pixel = pixel or (_STREET_PIXEL if opened.generator.colours_points else pixel_size_for(scene))
+    tiles = _within(tiles_of(scene, pixel), None if box is None else LocalBox.of(box, scene.frame).corners)
     if not tiles:
         raise ScanpaintError("No point lies inside the clip box")
     first = np.min([tile.first for tile in tiles], 0)
     last = np.max([tile.last for tile in tiles], 0)
     width, height = (last + 1 - first).tolist()
-    pixel = tiles[0].pixel
     if max(width, height) > MAX_SIDE:
         raise ScanpaintError(
             f"{scene.name}: its orthophoto would be {width:,}×{height:,} pixels, over the limit of {MAX_SIDE:,} a "
@@ -103,8 +119,10 @@ def write_orthophoto(opened: OpenProject, target: Path, progress: Progress = sil
         atomic_path(target) as scratch,
         rasterio.open(scratch, "w", "GTiff", width, height, **bands, **place, **_LAYOUT) as file,
     ):
-        file.update_tags(**opened.generator.provenance(opened.project.month).tiff_tags)
-        images = parallel_map(partial(_bands_of, opened), tiles)
+        file.update_tags(**opened.provenance().tiff_tags)
+        images = parallel_map(
+            partial(_bands_of_points if opened.generator.colours_points else _bands_of, opened), tiles
+        )
         for number, (tile, image) in enumerate(zip(tiles, images, strict=True)):
             progress("Generating the orthophoto", number / len(tiles))
             top, left = last[1] - tile.last[1], tile.first[0] - first[0]
@@ -117,6 +135,18 @@ def _within(tiles: list[OrthoTile], box: np.ndarray | None) -> list[OrthoTile]:
     low, high = np.floor(box[:, :2] / tiles[0].pixel).astype(int)
     cut = (tile._replace(first=np.maximum(tile.first, low), last=np.minimum(tile.last, high)) for tile in tiles)
     return [tile for tile in cut if (tile.first <= tile.last).all()]
+
+
+def _bands_of_points(opened: OpenProject, tile: OrthoTile) -> np.ndarray:
+    """`_bands_of` for a point model: each pixel has the colour of its highest point, or of the nearest."""
+    margin = int(FILLED_GAP / tile.pixel) + 2
+    low, high = (tile.first - margin) * tile.pixel, (tile.last + margin + 0.5) * tile.pixel
+    plan = Plan(opened.scene, np.array([[*low, -np.inf], [*high, np.inf]]), tile.pixel)
+    channels = apply_edits(opened.project.edits, plan.samples)
+    image = opened.generator.point_colours(plan.samples, channels, opened.project.month).reshape(*plan.index.shape, 3)
+    opened.scene.scratch.release_pages()
+    bands = np.dstack([image, plan.valid.astype(np.uint8) * 255])[margin:-margin, margin:-margin]
+    return np.moveaxis(bands[::-1], 2, 0)
 
 
 def _bands_of(opened: OpenProject, tile: OrthoTile) -> np.ndarray:

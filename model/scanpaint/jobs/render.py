@@ -18,11 +18,11 @@ from scanpaint.io.images import is_generated, write_png
 from scanpaint.months import month_endings
 from scanpaint.progress import Notify, Progress, silent
 from scanpaint.project import Project
-from scanpaint.project.opening import OpenProject, Purpose, inputs_of, load_model, open_project
+from scanpaint.project.opening import OpenProject, inputs_of, load_model, open_project
 from scanpaint.raster import Raster, rasterize
 from scanpaint.raster.views import map_views
 
-RenderRequest = tuple[Camera, float]
+RenderRequest = tuple[Camera, float | None]
 """A camera and a month."""
 _INPUT_SUFFIXES = (".distance.png", ".reflectance.png")
 
@@ -30,7 +30,7 @@ _INPUT_SUFFIXES = (".distance.png", ".reflectance.png")
 def render_project(
     project: Project,
     folder: Path,
-    months: Sequence[float],
+    months: Sequence[float | None],
     *,
     inputs: bool,
     device: str | None,
@@ -64,7 +64,9 @@ def render_project(
         generator = opened.generator
         for month, ending in images.items():
             path = folder / (raster.camera.name + ending)
-            write_png(path, generator.render(raster, month, opened.project.edits), generator.provenance(month))
+            write_png(
+                path, generator.render(raster, month, opened.project.edits), opened.changed(month=month).provenance()
+            )
             written.append(path)
         for kind, image in input_images(raster, opened.project.edits).items() if inputs else ():
             write_png(folder / f"{raster.camera.name}.{kind}.png", image)
@@ -100,8 +102,8 @@ def _rasters_of_own_clouds(
     for path, own in by_cloud.items():
         try:
             alone = replace(project, clouds=(path,), poses=None)
-            opened = open_project(alone, Purpose.SCAN_ONLY, notify=notify, progress=progress)
-            yield from rasters_of(replace(opened, model=generator), own, notify, progress)
+            opened = open_project(alone, generator=generator, notify=notify, progress=progress)
+            yield from rasters_of(opened, own, notify, progress)
         except ScanpaintError as error:
             if len(by_cloud) == 1:
                 raise

@@ -15,13 +15,17 @@ from scanpaint.camera.photos import has_photo
 from scanpaint.camera.poses.read import load_cameras
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.density import density_statistics
+from scanpaint.cloud.materials import Material
 from scanpaint.cloud.scene import Scene, prepare_scene
 from scanpaint.edits import place_edits
 from scanpaint.errors import ScanpaintError
 from scanpaint.io.clouds.listing import cloud_files
+from scanpaint.io.clouds.measured import with_file_colour
 from scanpaint.io.clouds.read import read_cloud
+from scanpaint.months import DEFAULT
 from scanpaint.progress import Notices, Notify, Progress, silent
 from scanpaint.project.project import Project
+from scanpaint.provenance import PARTLY_MEASURED_IMAGE, SYNTHETIC, Provenance
 from scanpaint.runtime.out_of_core import IN_MEMORY, Scratch
 
 if TYPE_CHECKING:
@@ -35,10 +39,10 @@ class Purpose(Enum):
     """What a project is opened for, which decides how much is loaded."""
 
     SCAN_ONLY = auto()
-    """No model, and so no torch."""
+    """No model, and so no torch, unless an edit is on a material."""
     RENDER = auto()
     ORTHOPHOTO = auto()
-    """An aerial model, whatever the cloud."""
+    """A model that can be shown the cloud from above."""
     COLOURIZE = auto()
     """Planes too, if the model or the photos need them."""
     EDIT = auto()
@@ -60,8 +64,30 @@ class OpenProject:
 
     @property
     def generator(self) -> Generator:
+        """The model, with the project's seed and snow."""
         assert self.model, "this project was opened without its model"
-        return self.model
+        return self.model.styled(seed=self.project.seed, snow=self.project.snow)
+
+    @property
+    def has_measured_colour(self) -> bool:
+        """Whether the scene shows colour from its files."""
+        return self.scene.measured is not None
+
+    def provenance(self, is_partly_measured: bool | None = None) -> Provenance:
+        """What an output says of itself. By default, it is partly measured if the scene is."""
+        project = self.project
+        is_measured = self.has_measured_colour if is_partly_measured is None else is_partly_measured
+        month = DEFAULT if project.month is None and not is_measured else project.month
+        notice = PARTLY_MEASURED_IMAGE if is_measured else SYNTHETIC
+        look = {"notice": notice, "seed": project.seed, "snow": project.snow}
+        return self.generator.provenance(month).model_copy(update=look)
+
+    def prepared(self, progress: Progress = silent) -> Self:
+        """A copy whose scene has this model's materials, and has measured colour unless the project replaces it."""
+        scene = self.model.prepare(self.scene, progress) if self.model else self.scene
+        if scene.material is not self.scene.material or self.has_measured_colour == self.project.replace_colour:
+            scene = with_file_colour(scene, self.project.replace_colour, progress)
+        return replace(self, scene=scene)
 
     def changed(self, **fields: Any) -> Self:
         """A copy with other values in fields of the project that need no file, such as the month."""
@@ -75,6 +101,7 @@ def open_project(
     device: str | None = None,
     scratch: Scratch = IN_MEMORY,
     cloud: Cloud | None = None,
+    generator: Generator | None = None,
     notify: Notify = silent,
     progress: Progress = silent,
 ) -> OpenProject:
@@ -83,6 +110,7 @@ def open_project(
     Args:
         scratch: The allocator whose `MemoryLimits` say when the scene goes to files.
         cloud: One to use in place of reading the project's, such as a subsample.
+        generator: The project's model, if that is loaded already.
     """
     notices = Notices(notify)
     errors: dict[str, ScanpaintError] = {}
@@ -96,10 +124,10 @@ def open_project(
                 raise
             errors[part] = error
 
-    if purpose is Purpose.ORTHOPHOTO:
-        project = replace(project, model=project.model or AERIAL_MODEL)
+    if purpose is Purpose.SCAN_ONLY and any(isinstance(edit.on, Material) for edit in project.edits):
+        purpose = Purpose.RENDER
     with ThreadPoolExecutor(1) as pool:  # torch takes seconds to import, which pass while the cloud is read
-        loading = pool.submit(_load_early, project, purpose, device, notices)
+        loading = pool.submit(lambda: generator or _load_early(project, purpose, device, notices))
 
         def reading(step: str, done: float) -> None:
             if loading.done():  # a wrong model or device need not wait for a large cloud
@@ -110,7 +138,6 @@ def open_project(
         cloud = cloud or read_cloud(project.clouds, project.cloud_options, scratch=scratch, progress=reading)
         for notice in cloud.notices:
             notices(notice)
-    generator = None
     with recoverable("model"):  # before scipy is used, which may look into a half imported torch
         generator = loading.result()
     if not generator and purpose is not Purpose.SCAN_ONLY:
@@ -124,6 +151,12 @@ def open_project(
 
         needs_planes = colourizer_for(generator).NEEDS_PLANES or project.from_photos
     scene = prepare_scene(cloud, progress, fit_planes=needs_planes)
+    if generator:
+        scene = OpenProject(project, scene, (), generator).prepared(progress).scene
+        _note_unrendered(project, generator, notices)
+    is_measured = scene.measured is not None or project.from_photos or project.from_orthophoto
+    if purpose is Purpose.EDIT and project.month is None and not is_measured:
+        project = replace(project, month=DEFAULT)
 
     cameras = []
     with recoverable("poses"):
@@ -131,6 +164,13 @@ def open_project(
     with recoverable("edits"):
         project = replace(project, edits=place_edits(project.edits, scene, notices))
     return OpenProject(project, scene, tuple(cameras), generator, tuple(notices), errors)
+
+
+def _note_unrendered(project: Project, generator: Generator, notify: Notify) -> None:
+    if not generator.colours_points and any(
+        (edit.colour or edit.material) and not edit.hidden for edit in project.edits
+    ):
+        notify(f"The model {generator.card.name} shows only the reflectance of edits, not their colour or material")
 
 
 def _load_early(project: Project, purpose: Purpose, device: str | None, notify: Notify) -> Generator | None:
@@ -168,7 +208,9 @@ def check_aerial(generator: Generator) -> None:
     from scanpaint.colourize.pipeline import colourizer_for
 
     if not colourizer_for(generator).MAKES_ORTHOPHOTOS:
-        raise ScanpaintError(f"{generator.card.name} is a model of streets. An orthophoto needs one such as aerial")
+        raise ScanpaintError(
+            f"{generator.card.name} cannot look from above. An orthophoto needs a model such as aerial"
+        )
 
 
 def inputs_of(project: Project, cameras: Sequence[Camera] = ()) -> list[Path]:
@@ -178,6 +220,7 @@ def inputs_of(project: Project, cameras: Sequence[Camera] = ()) -> list[Path]:
         *(cloud_files(project.clouds) if project.clouds else ()),
         project.poses,
         project.poses.parent / times if project.poses and times else None,
+        project.from_orthophoto,
         Path(project.model) if project.model else None,
         *(camera.photo for camera in cameras if has_photo(camera)),
     ]

@@ -12,7 +12,7 @@ from scanpaint.camera.lens import checked_lens
 from scanpaint.camera.poses.options import PoseOptions
 from scanpaint.cloud.options import CloudOptions
 from scanpaint.edits import Box, Edit
-from scanpaint.months import DEFAULT, FIRST, LAST
+from scanpaint.months import FIRST, LAST
 
 SUFFIX = ".scanpaint"
 LAST_SEED = 2**31 - 1
@@ -48,7 +48,7 @@ class Project:
     edits: tuple[Edit, ...] = ()
     viewpoints: tuple[_Camera, ...] = ()
     """The views that the analyst saved. `render` draws them; they take no part in colouring the cloud."""
-    month: Annotated[float, Field(ge=FIRST, le=LAST)] | None = DEFAULT
+    month: Annotated[float, Field(ge=FIRST, le=LAST)] | None = None
     """None is "as scanned": no change of season where the scene has measured colour, and otherwise June."""
     model: str | None = None
     """A shipped name, or the path of a model file. None chooses the shipped one that suits the cloud."""
@@ -58,8 +58,11 @@ class Project:
     replace_colour: bool = False
     """Whether to generate colour also for the points that have a measured one."""
     from_photos: bool = False
+    from_orthophoto: Path | None = None
+    measured_only: bool = False
+    """Whether to generate no colour at all."""
     add_viewpoints: bool = False
-    """Whether to also colour what the poses' cameras miss."""
+    """Whether a model without a point decoder also colours what the poses' cameras miss."""
     replace_intensity: bool = False
     clip_box: Box | None = None
     clips_export: bool = False

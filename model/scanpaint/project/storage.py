@@ -13,9 +13,10 @@ from scanpaint.camera.poses.options import PoseOptions
 from scanpaint.errors import FormatError, ScanpaintError, parsing
 from scanpaint.io.files import read_json, write_json
 from scanpaint.io.geojson import from_geojson, to_geojson
+from scanpaint.months import DEFAULT
 from scanpaint.project.project import SUFFIX, Project
 
-VERSION = 1
+VERSION = 2
 _SCHEMA = TypeAdapter(Project)
 
 
@@ -42,12 +43,15 @@ def read_project(path: Path | str) -> Project:
             raise FormatError("not a scanpaint project")
         if version > VERSION:
             raise FormatError(f"saved in format {version} by a newer scanpaint; update to open it")
+        if version == 1:  # it generated all colour, and always for a month
+            content = {"month": DEFAULT} | content | {"replace_colour": True}
         stored = _SCHEMA.validate_python({"clouds": []} | content | {"edits": ()})
     folder = path.resolve().parent
     return replace(
         stored,
         clouds=tuple(_absolute(cloud, folder) for cloud in stored.clouds),
         poses=_absolute(content["poses"], folder) if content.get("poses") else None,
+        from_orthophoto=stored.from_orthophoto and _absolute(stored.from_orthophoto, folder),
         model=str(_absolute(stored.model, folder)) if _is_file(stored.model) else stored.model,
         edits=tuple(from_geojson(content.get("edits", {"features": []}), str(path))),
     )
@@ -61,6 +65,7 @@ def write_project(path: Path | str, project: Project, crs: CRS | None = None) ->
     content = _SCHEMA.dump_python(portable, mode="json", exclude={"edits"}, warnings=False) | {
         "clouds": [_relative(cloud, folder) for cloud in project.clouds],
         "poses": _relative(project.poses, folder) if project.poses else None,
+        "from_orthophoto": project.from_orthophoto and _relative(project.from_orthophoto, folder),
         "model": _relative(Path(project.model), folder) if _is_file(project.model) else project.model,
     }
     _SCHEMA.validate_python(content)  # so that a file which would not open never replaces one that does

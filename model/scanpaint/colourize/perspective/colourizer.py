@@ -1,4 +1,4 @@
-"""Colouring from cameras' views, with a street model."""
+"""Colouring from cameras' views, with a street model that has no point decoder."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -18,7 +18,6 @@ from scanpaint.generator.generator import Generator
 from scanpaint.generator.resolution import at_working_size
 from scanpaint.raster.raster import Raster, rasterize
 from scanpaint.raster.views import map_views
-from scanpaint.runtime.threads import cached_property
 
 
 class PerspectiveColourizer(Colourizer):
@@ -28,9 +27,10 @@ class PerspectiveColourizer(Colourizer):
     MAKES_ORTHOPHOTOS = False
     first_view = staticmethod(opening_view)
 
-    def generate_colours(self, cameras: Sequence[Camera], add_viewpoints: bool) -> PointColours:
+    def colour(self, cameras: Sequence[Camera], add_viewpoints: bool) -> PointColours:
         scene, device = self.scene, self.generator.device
-        blend = BackProjection(scene, self._paint)
+        paint = BeforeAndAfter(scene.reflectance, edited_reflectance(scene, self.edits))
+        blend = BackProjection(scene, paint)
         generate = partial(_generate_view, self.generator, self.month, self.edits)
         working = [at_working_size(camera) for camera in cameras]
         for view, image in map_views(generate, scene, working, device, self.notify, self.progress, self.mapper):
@@ -38,18 +38,14 @@ class PerspectiveColourizer(Colourizer):
         if add_viewpoints:
             for camera, weight in plan_views(blend, self.progress):
                 blend.add(*generate(rasterize(scene, camera, device)), weight)
-        return blend.colours(ColourSource.GENERATED)
-
-    def fill_occluded(self, colours: PointColours) -> None:
-        fill_from_neighbours(self.scene, colours, self._paint, self.progress)
-
-    @cached_property
-    def _paint(self) -> BeforeAndAfter:
-        return BeforeAndAfter(self.scene.reflectance, edited_reflectance(self.scene, self.edits))
+        colours = blend.colours(ColourSource.GENERATED)
+        del blend  # its sums are the largest array of all
+        fill_from_neighbours(scene, colours, paint, self.progress)
+        return colours
 
 
 def _generate_view(
-    generator: Generator, month: float, edits: Sequence[Edit], raster: Raster
+    generator: Generator, month: float | None, edits: Sequence[Edit], raster: Raster
 ) -> tuple[ViewGeometry, np.ndarray]:
     """One view's steps, from its raster to what back-projection needs. They may run on a worker."""
     inputs = generator.inputs_of(raster)  # fills the holes

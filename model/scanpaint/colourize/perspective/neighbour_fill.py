@@ -25,8 +25,7 @@ def fill_from_neighbours(scene: Scene, colours: PointColours, paint: BeforeAndAf
 
     def fill(part: Part) -> None:  # on threads, which is safe since donors are seen points, and those do not change
         rgb, source = colours.rgb[part.own], colours.source[part.own]
-        around = part.take(colours.source)
-        is_seen = (around == ColourSource.GENERATED.value) | (around == ColourSource.PHOTO.value)
+        is_seen = part.take(colours.source) == ColourSource.GENERATED.value
         donors = nearest_donors(scene, part, is_seen, paint)
         takers = np.flatnonzero(donors >= 0)
         rgb[takers], source[takers] = part.take(colours.rgb).take(donors[takers], axis=0), ColourSource.NEIGHBOUR

@@ -9,7 +9,7 @@ from laspy.vlrs.vlrlist import VLRList
 
 from scanpaint.cloud.frame import Axes
 from scanpaint.cloud.options import UpAxis
-from scanpaint.io.clouds.export.added import ADDED, ADDED_TYPES
+from scanpaint.io.clouds.export.added import ADDED_TYPES, added_to
 from scanpaint.io.clouds.export.las_record import LONGEST_LAS_NAME
 from scanpaint.io.clouds.export.originals import distinct_names, lettered
 from scanpaint.io.clouds.export.tile import LAS_WHITE, SourceTile
@@ -143,9 +143,7 @@ class Conversion:
 
     def _add_extra_dimensions(self) -> dict[str, str]:
         """Describes the fields that LAS has none for, and returns their new names."""
-        types = dict(self._scan.types)
-        if self._scan.provenance is not None:
-            types |= {name: ADDED_TYPES[name] for name in ADDED if name in types}
+        types = dict(self._scan.types) | {name: ADDED_TYPES[name] for name in added_to(self._scan)}
         point_format = self._header.point_format
         # numpy cannot write the colon of an E57 extension's name.
         wanted = {field: lettered(field).replace(":", "_") for field in types if field not in self._copied}

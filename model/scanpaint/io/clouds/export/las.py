@@ -15,6 +15,7 @@ import numpy as np
 
 from scanpaint.errors import FormatError, error_context
 from scanpaint.io.clouds.crs import crs_of
+from scanpaint.io.clouds.export.added import added_to
 from scanpaint.io.clouds.export.convert import Conversion, Limits
 from scanpaint.io.clouds.export.las_record import ColouredRecord
 from scanpaint.io.clouds.export.originals import originals_of
@@ -58,9 +59,10 @@ def write_las(job: TileExport, path: Path, intensity_limits: Limits | None) -> N
 
     with file, path.open("wb") as target:
         layout = _output_layout(source, stored)
-        is_export = source.scan.provenance is not None
         with error_context(source.tile.path):
-            record = ColouredRecord(layout, originals_of(job), is_export, source.is_las and not source.box)
+            record = ColouredRecord(
+                layout, originals_of(job, has_16_bits=True), added_to(source.scan), source.is_las and not source.box
+            )
         response = job.intensity_response(chunk.records["intensity"] for chunk in chunks())
         compression = _compression_of(record) if is_compressed else None
         is_legacy = layout.point_format < 6
@@ -70,7 +72,7 @@ def write_las(job: TileExport, path: Path, intensity_limits: Limits | None) -> N
         def coloured() -> Iterator[np.ndarray]:
             for chunk, inside, added in job.to_write(chunks()):
                 points = chunk.records[inside]
-                records = record.fill(points, added)
+                records = record.fill(points, added, job.las_gain, source.tile.has_16_bit_colour)
                 if response:
                     records["intensity"] = added.painted_intensity(points["intensity"], response)
                 if len(points):
@@ -123,7 +125,8 @@ def _packed_vlrs(job: TileExport, layout: LasLayout, record: ColouredRecord, laz
     vlrs = [replace(vlr, data=record.descriptors) if vlr is described else vlr for vlr in kept]
     if described is None:
         vlrs.append(Vlr(*EXTRA_BYTES, b"Extra bytes", record.descriptors))
-    vlrs.append(Vlr(*PROVENANCE, b"Synthetic colour", job.provenance_json().encode()))
+    description = b"Partly synthetic colour" if job.is_partly_measured else b"Synthetic colour"
+    vlrs.append(Vlr(*PROVENANCE, description, job.provenance_json(8 if job.las_gain == 1 else 16).encode()))
     if laz:
         vlrs.append(Vlr(*LASZIP, b"lazrs", bytes(laz.record_data())))
     return [vlr.packed() for vlr in vlrs]

@@ -8,7 +8,7 @@ from laspy.extradims import get_id_for_extra_dim_type
 from laspy.vlrs.known import ExtraBytesStruct
 
 from scanpaint.errors import wrap_parse_errors
-from scanpaint.io.clouds.export.added import ADDED, ADDED_TYPES, TO_16_BITS, AddedValues
+from scanpaint.io.clouds.export.added import ADDED, ADDED_TYPES, AddedValues
 from scanpaint.io.clouds.export.originals import Originals, distinct_names, original_names
 from scanpaint.io.clouds.formats.las_layout import EXTRA_BYTES, LasLayout
 from scanpaint.io.clouds.formats.names import COLOURS
@@ -30,12 +30,12 @@ _MOST_UNDOCUMENTED = 7
 class ColouredRecord:
     """The point record of an export."""
 
-    def __init__(self, layout: LasLayout, originals: Originals, is_export: bool, keeps_ranges: bool) -> None:
+    def __init__(self, layout: LasLayout, originals: Originals, rewritten: list[str], keeps_ranges: bool) -> None:
         """The record for a source with this layout.
 
         Args:
             originals: Which of its colours get fields of their own.
-            is_export: Whether its colour_source and painted_reflectance are scanpaint's, to be written over.
+            rewritten: Its fields that scanpaint added, to be written over.
             keeps_ranges: Whether the minima and maxima of its extra dimensions stay true.
         """
         self._originals = originals
@@ -48,7 +48,7 @@ class ColouredRecord:
         names = [dimension.name for dimension in extra]
         end = after.itemsize
         for dimension in extra:
-            if is_export and dimension.name in ADDED and dimension.dtype == ADDED_TYPES[dimension.name]:
+            if dimension.name in rewritten and dimension.dtype == ADDED_TYPES[dimension.name]:
                 fields[dimension.name] = (dimension.dtype, end)
             elif dimension.name.lower() in ADDED:
                 dimension.rename(distinct_names({0: dimension.name}, names, LONGEST_LAS_NAME)[0])
@@ -81,8 +81,9 @@ class ColouredRecord:
         self.descriptors = b"".join(dimension.descriptor for dimension in extra)
         """The first extra bytes record's new data."""
 
-    def fill(self, source: np.ndarray, added: AddedValues) -> np.ndarray:
-        """The source's records, coloured."""
+    def fill(self, source: np.ndarray, added: AddedValues, gain: np.uint16, keeps_bytes: bool) -> np.ndarray:
+        """The source's records, with `gain` times the new colour. With `keeps_bytes`, a kept one stays as it is."""
+        is_new = ~added.is_kept if keeps_bytes else True
         records = np.zeros(len(source) * self.dtype.itemsize, np.uint8).view(self.dtype)
         for start, place, length in self._copies:
             if length:
@@ -90,7 +91,7 @@ class ColouredRecord:
         for channel, colour in enumerate(COLOURS):
             if self._originals != Originals.NONE:
                 records[f"original_{colour}"] = self._originals.of(records[colour], source)
-            records[colour] = added.values["rgb"][:, channel] * TO_16_BITS
+            np.copyto(records[colour], added.values["rgb"][:, channel] * gain, where=is_new)
         for name in ADDED:
             records[name] = added.values[name]
         return records

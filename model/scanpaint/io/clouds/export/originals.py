@@ -11,14 +11,14 @@ from enum import Enum, auto
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from scanpaint.cloud.colours import ColourSource
+from scanpaint.cloud.colours import ColourSource, as_8_bits
 from scanpaint.cloud.options import CloudOptions
-from scanpaint.io.clouds.export.added import TO_16_BITS, AddedValues
-from scanpaint.io.clouds.export.tile import CHECKSUM_KEY, TileExport
+from scanpaint.io.clouds.export.added import TO_16_BITS, AddedValues, Fields, added_to
+from scanpaint.io.clouds.export.tile import CHECKSUM_KEY, DEPTH_KEY, TileExport
 from scanpaint.io.clouds.formats import open_scan
 from scanpaint.io.clouds.formats.names import COLOURS
 from scanpaint.io.clouds.formats.scan import Chunk
@@ -31,32 +31,34 @@ class Originals(Enum):
     """Which of a source's colours are kept."""
 
     NONE = auto()
-    FROM_PHOTOS = auto()
+    MEASURED = auto()
     ALL = auto()
 
-    def of(self, channel: np.ndarray, fields: Mapping[str, np.ndarray] | np.ndarray) -> np.ndarray:
+    def of(self, channel: np.ndarray, fields: Fields | np.ndarray) -> np.ndarray:
         """What is kept of one of the source's colour channels. Black stands for no colour."""
-        if self == Originals.FROM_PHOTOS:
+        if self == Originals.MEASURED:
             return channel * (fields["colour_source"] >= ColourSource.PHOTO)
         return channel
 
 
-def originals_of(job: TileExport) -> Originals:
-    """The colours that would otherwise be lost."""
-    scan = job.source.scan
-    if not job.source.tile.has_colour:
+def originals_of(job: TileExport, has_16_bits: bool) -> Originals:
+    """The colours that would otherwise be lost, in a format that `has_16_bits` for them or only 8."""
+    scan, tile = job.source.scan, job.source.tile
+    if not tile.has_colour:
         return Originals.NONE
-    if scan.provenance is None or "colour_source" not in scan.names:
+    if "colour_source" not in added_to(scan):
         return Originals.ALL
+    record = parsed_provenance(scan.provenance or "")
     checksum: int | None = 0
-    loses_colour = loses_photos = False
-    for chunk, added in job.paired(scan.chunks()):
-        checksum = _checksum_after(checksum, chunk)
-        lost = _is_lost(chunk.fields, added)
+    loses_colour = loses_measured = False
+    for chunk, added in job.coloured(scan.chunks()):
+        checksum = _checksum_after(checksum, chunk, record)
+        lost = _is_lost(chunk.fields, added, TO_16_BITS if tile.has_16_bit_colour else 1)
+        lost &= ~(added.is_kept & has_16_bits)
         loses_colour |= bool(lost.any())
-        loses_photos |= bool((chunk.fields["colour_source"][lost] >= ColourSource.PHOTO).any())
-    if checksum is not None and parsed_provenance(scan.provenance).get(CHECKSUM_KEY) == f"{checksum:08x}":
-        return Originals.FROM_PHOTOS if loses_photos else Originals.NONE
+        loses_measured |= bool((chunk.fields["colour_source"][lost] >= ColourSource.PHOTO).any())
+    if checksum is not None and record.get(CHECKSUM_KEY) == f"{checksum:08x}":
+        return Originals.MEASURED if loses_measured else Originals.NONE
     return Originals.ALL if loses_colour else Originals.NONE
 
 
@@ -64,36 +66,36 @@ def originals_of(job: TileExport) -> Originals:
 def is_recoloured(export: Path, stamp: tuple[int, int]) -> bool:
     """Whether an export's colours differ from its checksum, if it has one. `stamp` keeps the cache fresh."""
     scan = open_scan(export, CloudOptions())
-    if not scan.count or (recorded := parsed_provenance(scan.provenance or "").get(CHECKSUM_KEY)) is None:
+    record = parsed_provenance(scan.provenance or "")
+    if not scan.count or CHECKSUM_KEY not in record:
         return False
     if not {*COLOURS, "colour_source"} <= set(scan.names):
         return True
     checksum: int | None = 0
     for chunk in scan.chunks():
-        checksum = _checksum_after(checksum, chunk)
-    return checksum is None or f"{checksum:08x}" != recorded
+        checksum = _checksum_after(checksum, chunk, record)
+    return checksum is None or f"{checksum:08x}" != record[CHECKSUM_KEY]
 
 
-def _checksum_after(checksum: int | None, chunk: Chunk) -> int | None:
-    """The checksum with this chunk's colours added. None once there are any that scanpaint cannot have written."""
-    rgb, gain = _colours(chunk.fields)
+def _checksum_after(checksum: int | None, chunk: Chunk, record: dict[str, Any]) -> int | None:
+    """The checksum with a chunk of an export added. None once it has a colour that scanpaint cannot have written."""
+    stored = np.column_stack([chunk.fields[name] for name in COLOURS])
     source = chunk.fields["colour_source"]
-    if checksum is None or source.dtype != np.uint8 or (rgb % gain).any():
+    if checksum is None or source.dtype != np.uint8:
         return None
-    return zlib.crc32(np.column_stack([rgb // gain, source]).astype(np.uint8).tobytes(), checksum)
+    is_16_bit = stored.dtype != np.uint8 and record.get(DEPTH_KEY) != 8
+    rgb = as_8_bits(stored) if is_16_bit else stored.astype(np.uint8)
+    is_exact = (stored == rgb * (TO_16_BITS if is_16_bit else 1)).all(axis=1)
+    if not (is_exact | ((source == ColourSource.MEASURED) & is_16_bit)).all():
+        return None
+    return zlib.crc32(np.column_stack([rgb, source]).tobytes(), checksum)
 
 
-def _colours(fields: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.integer]:
-    """(N, 3) stored colour, and the factor that takes 8 bits to it."""
+def _is_lost(fields: Fields, added: AddedValues, gain: np.integer | int) -> np.ndarray:
+    """A mask of the points whose colour is neither among the originals already, nor measured again just as it was."""
     rgb = np.column_stack([fields[name] for name in COLOURS])
-    return rgb, np.uint8(1) if rgb.dtype == np.uint8 else TO_16_BITS
-
-
-def _is_lost(fields: Mapping[str, np.ndarray], added: AddedValues) -> np.ndarray:
-    """A mask of the points whose colour is neither among the originals already nor taken from a photo again."""
-    rgb, gain = _colours(fields)
-    from_photo = added.values["colour_source"] >= ColourSource.PHOTO
-    lost = rgb.any(axis=1) & ~(from_photo & (rgb == added.values["rgb"] * gain).all(axis=1))
+    is_measured = added.values["colour_source"] >= ColourSource.PHOTO
+    lost = rgb.any(axis=1) & ~(is_measured & (rgb == added.values["rgb"] * gain).all(axis=1))
     for red in (name for name in fields if name.startswith("original_red")):
         names = [red.replace("red", colour, 1) for colour in COLOURS]
         if set(names) <= set(fields):

@@ -7,11 +7,12 @@ import numpy as np
 
 from scanpaint.errors import FormatError
 from scanpaint.io.clouds.crs import crs_of
-from scanpaint.io.clouds.export.added import ADDED, AddedValues
+from scanpaint.io.clouds.export.added import ADDED, AddedValues, added_to
 from scanpaint.io.clouds.export.originals import Originals, distinct_names, lettered, original_names, originals_of
 from scanpaint.io.clouds.export.tile import SourceTile, TileExport
 from scanpaint.io.clouds.formats.names import COLOURS, PLY_CRS, PLY_PROVENANCE
 from scanpaint.io.clouds.formats.scan import Chunk
+from scanpaint.provenance import PARTLY_MEASURED_CLOUD, SYNTHETIC
 
 _TYPES = {"i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort", "i4": "int", "u4": "uint", "f4": "float"}
 _LARGEST_EXACT = 2**53
@@ -33,7 +34,7 @@ def check_ply(source: SourceTile) -> None:
 
 def write_ply(job: TileExport, path: Path) -> None:
     source = job.source
-    originals = originals_of(job)
+    originals = originals_of(job, has_16_bits=False)
     response = job.intensity_response(map(_intensity, source.scan.chunks()))
     vertex = np.dtype([(axis, "<f8") for axis in "xyz"])
     with path.open("wb") as target:
@@ -60,8 +61,7 @@ def _columns(
     source: SourceTile, xyz: np.ndarray, fields: dict[str, np.ndarray], added: AddedValues, originals: Originals
 ) -> dict[str, np.ndarray]:
     """The properties of some vertices, by name. A field that is an array gives one for each member."""
-    is_export = source.scan.provenance is not None
-    replaced = [*(COLOURS if set(COLOURS) <= fields.keys() else ()), *(ADDED if is_export else ())]
+    replaced = [*(COLOURS if set(COLOURS) <= fields.keys() else ()), *added_to(source.scan)]
     own: dict[str | tuple[str, int], tuple[str, np.ndarray]] = {}
     for name in (name for name in fields if name not in replaced):
         if fields[name].ndim == 1:
@@ -90,11 +90,11 @@ def _code(dtype: np.dtype) -> str:
 def _header(job: TileExport, vertex: np.dtype) -> bytes:
     count = job.tally.total()
     # The notice is padded, so that the header is as long whatever the count turns out to be.
-    comments = [job.provenance.notice + " " * (_COUNT_WIDTH - len(str(count))), PLY_PROVENANCE + job.provenance_json()]
+    comments = [job.notice + " " * (_COUNT_WIDTH - len(str(count))), PLY_PROVENANCE + job.provenance_json(8)]
     if crs := crs_of(job.source.cloud.frame):
         comments.append(PLY_CRS + " ".join(crs.to_wkt().split()))
     if ply := job.source.ply:  # whose own comments can name a texture
-        replaced = (job.provenance.notice, PLY_PROVENANCE, *([PLY_CRS] if crs else []))
+        replaced = (SYNTHETIC, PARTLY_MEASURED_CLOUD, PLY_PROVENANCE, *([PLY_CRS] if crs else []))
         comments += [text for text in ply.header.comments if not text.startswith(replaced)]
     lines = [
         "ply",

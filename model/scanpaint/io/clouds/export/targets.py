@@ -13,18 +13,24 @@ from scanpaint.io.files import check_outputs, folded, make_folder, unique_stem
 EXPORT_SUFFIXES = (".laz", ".las", ".ply")
 
 
-def check_target(sources: Sequence[Path], target: Path, ending: str = "", inputs: Iterable[Path] = ()) -> list[Path]:
+def check_target(
+    sources: Sequence[Path], target: Path, ending: str = "", inputs: Iterable[Path] = (), only: int | None = None
+) -> list[Path]:
     """The file that each source would be written to. Call it before colouring: it refuses what cannot be written.
 
-    `ending` is added to each file's stem. `inputs` are the job's other files.
+    `ending` is added to each file's stem. `inputs` are the job's other files. `only` is the index of the one
+    source to write.
     """
     if not sources:
         raise ScanpaintError("This cloud came from no file, so there is none to add colour to")
     with error_context(target):
-        outputs = [output.with_stem(output.stem + ending) for output in _output_names(sources, target)]
+        outputs = _output_names(sources, target)
+    inputs = [*inputs, *sources, *(source.with_suffix(".wdp") for source in sources)]
+    if only is not None:
+        sources, outputs = [sources[only]], [outputs[only] if outputs[only].parent == target else target]
+    outputs = [output.with_stem(output.stem + ending) for output in outputs]
     if outputs[0].parent == target:
         make_folder(target)
-    inputs = [*inputs, *sources, *(source.with_suffix(".wdp") for source in sources)]
     check_outputs(outputs, inputs, None if outputs == [target] else _is_export)
     for source, output in zip(sources, outputs, strict=True):
         if output != target and output.exists() and not _is_export_of(CloudHeader(output), CloudHeader(source)):

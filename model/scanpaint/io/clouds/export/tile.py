@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
@@ -11,15 +11,16 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from scanpaint.cloud.cloud import Cloud, Tile
+from scanpaint.cloud.colours import ColourSource
 from scanpaint.cloud.frame import LocalBox
 from scanpaint.edits import Box
 from scanpaint.errors import FormatError, error_context
-from scanpaint.io.clouds.export.added import SAMPLE_SIZE, AddedValues
+from scanpaint.io.clouds.export.added import ADDED, ADDED_KEY, SAMPLE_SIZE, TO_16_BITS, AddedValues
 from scanpaint.io.clouds.formats import format_of, open_scan
 from scanpaint.io.clouds.formats.scan import Chunk, Scan
 from scanpaint.io.clouds.listing import SOURCE_KEY, CloudHeader
 from scanpaint.progress import Progress
-from scanpaint.provenance import Provenance
+from scanpaint.provenance import PARTLY_MEASURED_CLOUD, SYNTHETIC, Provenance
 
 if TYPE_CHECKING:
     from scanpaint.io.clouds.formats.ply import PlyFile
@@ -27,7 +28,10 @@ if TYPE_CHECKING:
 AnySized = TypeVar("AnySized", bound=Sized)
 AnyChunk = TypeVar("AnyChunk", bound=Chunk)
 CHECKSUM_KEY = "colour_crc32"
+DEPTH_KEY = "colour_bits"
 LAS_WHITE = 65535
+_BRIGHTEST = 1e6
+"""As a multiple of the highest intensity that was measured: beyond any paint."""
 
 
 class SourceTile:
@@ -82,10 +86,33 @@ class TileExport:
     checksum: int = 0
     """The CRC-32 of each point's 8-bit red, green, blue and colour_source."""
 
-    def provenance_json(self) -> str:
-        """The record that marks the export. Its length does not depend on the checksum."""
-        entries = {SOURCE_KEY: self.source.origin, CHECKSUM_KEY: f"{self.checksum:08x}"}
-        return json.dumps(self.provenance.model_dump() | entries, separators=(",", ":"))
+    @cached_property
+    def _sources(self) -> set[int]:
+        """The values of colour_source among the tile's points."""
+        sources = self.added.values["colour_source"]
+        chunks = self.source.cloud.scratch.chunks(len(sources))
+        found = {int(value) for chunk in chunks for value in np.flatnonzero(np.bincount(sources[chunk]))}
+        return found if self.source.tile.has_colour else found - {ColourSource.MEASURED}
+
+    @property
+    def is_partly_measured(self) -> bool:
+        return not self._sources.isdisjoint({ColourSource.PHOTO, ColourSource.MEASURED})
+
+    @property
+    def notice(self) -> str:
+        return PARTLY_MEASURED_CLOUD if self.is_partly_measured else SYNTHETIC
+
+    @property
+    def las_gain(self) -> np.uint16:
+        """The factor from 8 bits to LAS's colour. A LAS file that stores 8 bits, and keeps some, gets no more."""
+        is_shallow = self.source.is_las and not self.source.tile.has_16_bit_colour
+        return np.uint16(1) if is_shallow and ColourSource.MEASURED in self._sources else TO_16_BITS
+
+    def provenance_json(self, bits: int) -> str:
+        """The record that marks an export with colour of this depth. Its length does not depend on the checksum."""
+        entries = {"notice": self.notice, SOURCE_KEY: self.source.origin, ADDED_KEY: list(ADDED), DEPTH_KEY: bits}
+        record = self.provenance.model_dump() | entries | {CHECKSUM_KEY: f"{self.checksum:08x}"}
+        return json.dumps(record, separators=(",", ":"))
 
     def paired(self, chunks: Iterable[AnySized], step: str = "Checking") -> Iterator[tuple[AnySized, AddedValues]]:
         """Each of the tile's chunks, with its points' new values."""
@@ -96,29 +123,35 @@ class TileExport:
             self.source.cloud.scratch.release_pages()
         self.progress(f"{step} {self.name}", 1)
 
+    def coloured(self, chunks: Iterable[AnyChunk], step: str = "Checking") -> Iterator[tuple[AnyChunk, AddedValues]]:
+        """`paired`, with the colour that each point keeps."""
+        for chunk, added in self.paired(chunks, step):
+            yield chunk, added.with_stored_colour(chunk.fields, self.source.scan, self.source.tile.has_16_bit_colour)
+
     def to_write(self, chunks: Iterable[AnyChunk]) -> Iterator[tuple[AnyChunk, slice | np.ndarray, AddedValues]]:
         """Each chunk, which of its points to write, and their new values. They enter the tally and the checksum."""
-        for chunk, added in self.paired(chunks, "Writing"):
+        for chunk, added in self.coloured(chunks, "Writing"):
             added = added[inside := self.source.inside_box(chunk)]
             self.tally.update(dict(enumerate(np.bincount(added.values["colour_source"]).tolist())))
             self.checksum = zlib.crc32(added.values.getfield(np.uint32).tobytes(), self.checksum)
             yield chunk, inside, added
 
-    def intensity_response(self, intensities: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray] | None:
-        """Reflectances, and the intensity that a tile with these chunks of it gives each. None if none is replaced.
+    def intensity_response(self, intensities: Iterable[np.ndarray]) -> Callable[[AddedValues], np.ndarray] | None:
+        """The intensity that a tile with these chunks of it gives to painted points. None if none is replaced.
 
-        It is found by histogram matching, so it holds whichever dimension the reflectance came from.
+        It is found by histogram matching, so it holds whichever dimension the scene's intensity came from.
         """
-        if not len(self.added.measured):
+        if not len(self.added.intensities):
             return None
         step = self.source.tile.count // SAMPLE_SIZE + 1
-        samples = [np.stack([added.measured[::step], values[::step]]) for values, added in self.paired(intensities)]
+        samples = [np.stack([one.intensities[::step, 0], values[::step]]) for values, one in self.paired(intensities)]
         pairs = np.concatenate(samples, axis=1)
-        reflectance, intensity = np.sort(pairs[:, np.isfinite(pairs).all(axis=0)], axis=1)
-        if not (reflectance.any() and intensity.any()):
-            return np.array([0, 1]), np.array([0, LAS_WHITE])
-        reflectance, first = np.unique(reflectance, return_index=True)
+        linear, stored = np.sort(pairs[:, np.isfinite(pairs).all(axis=0)], axis=1)
+        if not (linear.any() and stored.any()):
+            return lambda added: added.values["painted_reflectance"] * np.float64(LAS_WHITE)
+        linear, first = np.unique(linear, return_index=True)
         # Paint can be darker or brighter than anything that was measured.
-        black = min(intensity[0], 0)
-        white = black + (intensity[first[-1]] - black) / reflectance[-1]
-        return np.r_[0, reflectance, 1], np.r_[black, intensity[first], white]
+        black = min(stored[0], 0)
+        white = black + (stored[first[-1]] - black) * _BRIGHTEST
+        curve = np.r_[0, linear, linear[-1] * _BRIGHTEST], np.r_[black, stored[first], white]
+        return lambda added: np.interp(added.intensities[:, 1], *curve)
