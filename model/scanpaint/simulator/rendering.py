@@ -15,6 +15,7 @@ from scanpaint.camera.lens import pixel_rays
 from scanpaint.cloud.materials import Material
 from scanpaint.generator.inputs.perspective import SUN
 from scanpaint.runtime.kernels import kernel
+from scanpaint.simulator.ground import MAX_DISTANCE
 from scanpaint.simulator.primitives import MISS
 from scanpaint.simulator.surfaces import surface_at
 from scanpaint.simulator.tracing import MAX_DEPTH, Street, trace
@@ -69,7 +70,7 @@ def _trace_pixels(
     for row in range(height):
         for column in range(width):
             ray = (rays[row, column, 0], rays[row, column, 1], rays[row, column, 2])
-            hit = trace(street, eye, ray, leaves, stack)
+            hit = trace(street, eye, ray, leaves, stack, MAX_DISTANCE)
             if hit.primitive == MISS:
                 continue
             point = advance(eye, ray, hit.distance)
@@ -86,7 +87,7 @@ def _trace_pixels(
             elif surface.material == Material.WATER:
                 gloss[row, column] += 0.05 + 0.5 * (1 + ray[2]) ** 5
             probe = _occlusion_ray(hit.normal, row % AO_BLOCK * AO_BLOCK + column % AO_BLOCK)
-            blocker = trace(street, advance(point, hit.normal, 0.04), probe, leaves, stack)
+            blocker = trace(street, advance(point, hit.normal, 0.04), probe, leaves, stack, AO_RADIUS)
             open_sky[row, column] = saturate(blocker.distance / AO_RADIUS) ** 2
             if hit.normal[2] > 0.99:
                 open_sky[row, column] -= saturate(1.5 - blocker.distance / CONTACT_RADIUS)

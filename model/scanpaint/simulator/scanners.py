@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from scanpaint.cloud.materials import Material
 from scanpaint.runtime.kernels import kernel
+from scanpaint.simulator.ground import MAX_DISTANCE
 from scanpaint.simulator.primitives import MISS, ShapeType
 from scanpaint.simulator.surfaces import surface_at
 from scanpaint.simulator.tracing import MAX_DEPTH, Street, trace
@@ -135,7 +136,7 @@ def trace_pulses(
     for n in range(count):
         origin = (origins[n, 0], origins[n, 1], origins[n, 2])
         ray = (rays[n, 0], rays[n, 1], rays[n, 2])
-        hit = trace(street, origin, ray, leaves, stack)
+        hit = trace(street, origin, ray, leaves, stack, MAX_DISTANCE)
         if hit.primitive == MISS:
             continue
         surface, grain = surface_at(street.primitives, street.layout, hit, advance(origin, ray, hit.distance))

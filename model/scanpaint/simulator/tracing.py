@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from scanpaint.runtime.kernels import kernel
 from scanpaint.simulator.ground import hit_ground
-from scanpaint.simulator.primitives import Hit, RoadLayout, ShapeType
+from scanpaint.simulator.primitives import MISS, Hit, RoadLayout, ShapeType
 from scanpaint.simulator.shapes import hit_primitive
 from scanpaint.simulator.vectors import Floats, Vector
 
@@ -62,10 +62,14 @@ def _entry(boxes: Floats, node: int, origin: Vector, inverse: Vector) -> float:
 
 
 @kernel
-def trace(street: Street, origin: Vector, direction: Vector, leaves: float, stack: NDArray[np.int64]) -> Hit:
-    """The first surface along a unit ray. `stack` is scratch space of MAX_DEPTH entries."""
+def trace(
+    street: Street, origin: Vector, direction: Vector, leaves: float, stack: NDArray[np.int64], reach: float
+) -> Hit:
+    """The first surface within `reach` along a unit ray. `stack` is scratch space of MAX_DEPTH entries."""
     layout, primitives, boxes = street
     best = hit_ground(layout, origin, direction)
+    if best.distance > reach:
+        best = Hit(reach, MISS, best.normal)
     inverse = (1 / (direction[0] + 1e-12), 1 / (direction[1] + 1e-12), 1 / (direction[2] + 1e-12))
     stack[0] = 1  # the root
     waiting = 1
