@@ -1,6 +1,7 @@
 """Small survey files for tests, and a strict comparison of an export with its source."""
 
 import struct
+from pathlib import Path
 
 import laspy
 import numpy as np
@@ -11,6 +12,8 @@ from scanpaint.io.clouds.export import export_cloud
 from scanpaint.provenance import Provenance
 
 UTM = np.array([456_000.0, 5_430_000.0, 110.0])
+OLD_STREET = Path(__file__).parent / "fixtures/format-1/own-street.safetensors"
+"""A street model without a point decoder."""
 COLOURS = ("red", "green", "blue")
 
 

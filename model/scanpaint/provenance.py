@@ -7,7 +7,7 @@ from pydantic import BaseModel
 SOFTWARE = f"scanpaint {version('scanpaint')}"
 SYNTHETIC = "Synthetic colour, generated from a laser scan. It is not a photograph."
 PARTLY_MEASURED_IMAGE = (
-    "A synthetic picture, generated from a laser scan and its measured colour. It is not a photograph."
+    "Synthetic picture, generated from a laser scan and its measured colour. It is not a photograph."
 )
 PARTLY_MEASURED_CLOUD = "Colour is measured where colour_source is 3 or 4. Elsewhere it is synthetic."
 

@@ -16,7 +16,7 @@ from scanpaint.cloud import scene
 from scanpaint.edits import placing
 from scanpaint.generator import generator
 from scanpaint.project import Project, opening, write_project
-from survey_files import UTM, write_las, yard
+from survey_files import OLD_STREET, UTM, write_las, yard
 from test_machines import old_gpu  # noqa: F401
 from town import write_town
 
@@ -87,8 +87,9 @@ def test_planes_are_fitted_only_where_they_are_needed(scanpaint, monkeypatch, li
     [
         ("colourize yard.las -o a.las --model none", "no such model"),
         ("colourize yard.las -o a.las --device tpu", "not available"),
-        ("orthophoto yard.las -o a.tif --model street", "a model of streets"),
+        (f"orthophoto yard.las -o a.tif --model {OLD_STREET}", "a model of streets"),
     ],
+    ids=["model", "device", "orthophoto"],
 )
 def test_a_wrong_model_or_device_does_not_wait_for_the_cloud(scanpaint, monkeypatch, line, cause):
     def slow_read(*_, progress, **__):

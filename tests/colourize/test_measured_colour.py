@@ -12,7 +12,7 @@ from pyproj import Transformer
 from exports import fields_of, rgb_of, write_ply
 from scanpaint import Edit, write_edits
 from scenes import grid
-from survey_files import COLOURS, UTM, write_las
+from survey_files import COLOURS, OLD_STREET, UTM, write_las
 
 pytest_plugins = ["command_line"]
 
@@ -28,13 +28,12 @@ MODELS = pytest.mark.parametrize("model", ["street", "aerial", "old"])
 
 
 @pytest.fixture
-def colourize(command, tmp_path, request):
+def colourize(command, tmp_path):
     """Colours `street.las` or another source, and gives the export's fields."""
-    old = request.config.rootpath / "tests/fixtures/format-1/own-street.safetensors"
     write_edits(tmp_path / "line.geojson", [Edit(shape="line", parts=[np.add([(1, -2), (9, -2)], UTM[:2])], width=0.4)])
 
     def call(options="", source="street.las", target="out.las", model="street"):
-        command(f"colourize {source} -o {target} --model {old if model == 'old' else model} {options}")
+        command(f"colourize {source} -o {target} --model {OLD_STREET if model == 'old' else model} {options}")
         return fields_of(tmp_path / target)
 
     return call

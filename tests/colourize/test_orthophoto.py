@@ -14,7 +14,7 @@ from scanpaint.colourize import colourize_cloud
 from scanpaint.datasets.images import cielab
 from scanpaint.generator import orthophoto
 from scenes import scene_of
-from survey_files import UTM, write_las
+from survey_files import OLD_STREET, UTM, write_las
 from town import ROAD_Y, ROOF, TREE, town, write_town
 
 pytest_plugins = ["command_line"]
@@ -33,7 +33,7 @@ def greenness(colours):
 
 def test_an_airborne_cloud_is_coloured_from_above_and_told_so(command, tmp_path):
     part = write_town(tmp_path / "town.las")
-    assert "with the model aerial" in command("colourize town.las --month july -o out.las").err
+    assert "with the model aerial" in command("colourize town.las --replace-colour --month july -o out.las").err
     colours = {name: colours_of("out.las")[part == name] for name in np.unique(part)}
     assert min(greenness(colours[name]) for name in ("grass", "crown")) > 15
     assert max(greenness(colours[name]) for name in ("road", "roof")) < 6
@@ -44,9 +44,9 @@ def test_an_airborne_cloud_is_coloured_from_above_and_told_so(command, tmp_path)
 def test_months_and_paint_work_from_above(command, tmp_path):
     part = write_town(tmp_path / "town.las")
     scanpaint.write_edits("line.geojson", [LINE])
-    command("colourize town.las --month july -o july.las")
-    command("colourize town.las --month january -o january.las")
-    command("colourize town.las --month july --edits line.geojson -o line.las")
+    command("colourize town.las --replace-colour --month july -o july.las")
+    command("colourize town.las --replace-colour --month january -o january.las")
+    command("colourize town.las --replace-colour --month july --edits line.geojson -o line.las")
     july, january, painted = (colours_of(f"{name}.las") for name in ("july", "january", "line"))
     assert greenness(january[part == "crown"]) < greenness(july[part == "crown"]) / 3
     on_line, aside = laspy.read("line.las").painted_reflectance == 1, abs(town()[0][:, 1] - ROAD_Y) > 8
@@ -94,8 +94,8 @@ def test_tiles_leave_no_seams(monkeypatch):
 @pytest.mark.parametrize(("crs", "unit"), [(25832, 1), (2246, 1200 / 3937)])
 def test_the_orthophoto_lies_where_the_cloud_does(command, tmp_path, crs, unit):
     part = write_town(tmp_path / "town.las", unit=unit, crs=crs)
-    command("orthophoto town.las -o town.tif")
-    command("colourize town.las -o out.las")
+    command("orthophoto town.las --replace-colour -o town.tif")
+    command("colourize town.las --replace-colour -o out.las")
     xy = laspy.read("town.las").xyz[:, :2]
     with rasterio.open("town.tif") as file:
         assert file.crs.to_epsg() == crs
@@ -111,7 +111,7 @@ def test_a_cloud_in_degrees_gets_a_flat_map(command, tmp_path):
     to_degrees = Transformer.from_crs(25832, 4326, always_xy=True)
     degrees = np.column_stack([*to_degrees.transform(*(xyz + UTM).T[:2]), xyz[:, 2]])
     write_las(tmp_path / "town.las", degrees, crs=4326, scales=(1e-8, 1e-8, 1e-3), intensity=intensity)
-    command("orthophoto town.las -o town.tif")
+    command("orthophoto town.las --replace-colour -o town.tif")
     with rasterio.open("town.tif") as file:
         places = Transformer.from_crs(25832, CRS(file.crs), always_xy=True).transform(
             *np.add(UTM[:2], [ROOF, (45, 10)]).T
@@ -125,7 +125,7 @@ def test_a_stray_point_costs_one_tile_and_is_named_when_the_orthophoto_would_be_
     write_las(tmp_path / "a.las", np.vstack([xyz, [500_000, 0, 0]]) + UTM, intensity=np.append(intensity, 9))
     assert len(orthophoto.tiles_of(as_scene(scanpaint.read_cloud("a.las")))) <= 5
     assert "over the limit" in command("orthophoto a.las -o a.tif", fails=True).err
-    assert "needs one such as aerial" in command("orthophoto a.las --model street -o a.tif", fails=True).err
+    assert "needs one such as aerial" in command(f"orthophoto a.las --model {OLD_STREET} -o a.tif", fails=True).err
     assert "ends in .tif" in command("orthophoto a.las -o b.las", fails=True).err
 
 
@@ -151,7 +151,7 @@ def test_an_aerial_model_is_tuned_and_scored_on_colourized_clouds(command, tmp_p
     write_town(tmp_path / "town.las")
     command("train town.las --from aerial --minutes 0.002 --batch 3 --crop 64 64 -o mine.safetensors")
     scores = json.loads(command("aerial evaluate town.las --model mine.safetensors --json").out)["town.las"]
-    command("colourize town.las --model mine.safetensors -o out.las")
+    command("colourize town.las --replace-colour --model mine.safetensors -o out.las")
     fake, real = (cielab(torch.tensor(colours_of(name) / 255)).numpy() for name in ("out.las", "town.las"))
     error, of_mean = (np.linalg.norm(lab - lab.mean(0), axis=1).mean() for lab in (fake - real, real))
     assert scores == pytest.approx({"colour_error": error, "of_mean_colour": of_mean, "ratio": error / of_mean}, 0.01)

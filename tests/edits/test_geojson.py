@@ -10,7 +10,7 @@ from pyproj import CRS
 
 from scanpaint import Edit, ScanpaintError, read_edits, write_edits
 from scanpaint.cloud.samples import Samples
-from scanpaint.edits import PAPER_THRESHOLD, Action, Pattern, Target, apply_edits
+from scanpaint.edits import MATERIALS, PAPER_THRESHOLD, Action, Pattern, Target, apply_edits
 from scanpaint.io.geojson import MAX_EDITS, from_geojson, to_geojson
 from scenes import file_xyz, grid, scene_of
 
@@ -150,6 +150,16 @@ def vertices(least):
     | st.builds(Edit, shape=st.just("line"), parts=st.tuples(vertices(1)), width=st.floats(0.01, 9), name=st.text())
     | st.builds(Edit, shape=st.just("area"), parts=st.tuples(vertices(3)), on=st.sampled_from(Target))
     | st.builds(Edit, action=st.sampled_from(Action), classes=st.lists(st.integers(0, 255)), hidden=st.booleans())
+    | st.fixed_dictionaries(
+        {},
+        optional={
+            "action": st.sampled_from(Action),
+            "reflectance": st.sampled_from([0.3, 1.0]),
+            "colour": st.sampled_from(["red", "#a33"]),
+            "material": st.sampled_from(list(MATERIALS)),
+            "on": st.sampled_from(list(MATERIALS)),
+        },
+    ).map(lambda fields: Edit(**fields))
 )
 def test_any_edit_comes_back_the_same(edit):
     assert from_geojson(json.loads(json.dumps(to_geojson([edit]))), "e") == [edit]

@@ -209,7 +209,7 @@ def check_aerial(generator: Generator) -> None:
 
     if not colourizer_for(generator).MAKES_ORTHOPHOTOS:
         raise ScanpaintError(
-            f"{generator.card.name} cannot look from above. An orthophoto needs a model such as aerial"
+            f"{generator.card.name} is a model of streets with no point decoder. An orthophoto needs one such as aerial"
         )
 
 
