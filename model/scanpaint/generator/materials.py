@@ -1,7 +1,9 @@
 """The material network, which gives each point of a scene a material from the scan around it."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -13,9 +15,14 @@ from scanpaint.cloud.partition import Part
 from scanpaint.cloud.scene import Scene
 from scanpaint.progress import Progress, silent
 from scanpaint.runtime.kernels import kernel
+from scanpaint.runtime.threads import parallel_for
+from scanpaint.sparse.kernels import linear, padded
 from scanpaint.sparse.operations import interpolate
 from scanpaint.sparse.pyramid import build_pyramid
+from scanpaint.sparse.simd import LANES, add_scaled, load, relu, store
 from scanpaint.sparse.unet import SparseUNet, Voxels
+
+Values = TypeVar("Values", np.ndarray, Tensor)
 
 MATERIALS = tuple(material for material in Material if material != Material.UNKNOWN)
 """In the order of the network's outputs."""
@@ -47,7 +54,8 @@ _EVERGREEN_ODDS = 9
 """How many times as likely as broadleaf a crown must be to stay green all year."""
 _HALO = 12.8
 """Metres. What lies farther from a point has next to no say in its material."""
-_POINTS_AT_ONCE = 16384
+_OWN_FEATURES = 3
+_POINTS_AT_ONCE = 4096
 """As many as keep their features in a CPU's cache."""
 
 
@@ -64,12 +72,12 @@ class MaterialNetwork(nn.Module):
         super().__init__()
         self.settings = {"widths": widths, "gathered": gathered, "depths": depths, "hidden": hidden}
         self.unet = SparseUNet(hidden, widths, gathered, depths)
-        self.own = nn.Linear(3, hidden, bias=False)
+        self.own = nn.Linear(_OWN_FEATURES, hidden, bias=False)
         self.out = nn.Linear(hidden, len(MATERIALS))
 
     def logits(self, features: Tensor, corners: Tensor, weights: Tensor, height: Tensor, reflectance: Tensor) -> Tensor:
         """(N, MATERIALS), from the U-Net's features and the points' `Pyramid.corners`."""
-        own = torch.stack([4 * reflectance - 1.4, 3 * reflectance.sqrt() - 1.7, 2 * height / (height.abs() + 0.15)], 1)
+        own = torch.stack(_own_features(height, reflectance), 1)
         return self.out(F.relu(interpolate(features, corners, weights) + self.own(own))).float()
 
 
@@ -88,34 +96,76 @@ def label_materials(
 def _label_part(scene: Scene, network: MaterialNetwork, device: torch.device, part: Part) -> np.ndarray:
     height, reflectance = part.take(scene.height), part.take(scene.reflectance)
     pyramid = build_pyramid(part.points, height, reflectance, network.unet.depth)
-    features = network.unet([Voxels.of(level, device) for level in pyramid.levels])
+    features = padded(network.unet([Voxels.of(level, device) for level in pyramid.levels]))
+    own_matrix, *out = map(padded, (network.own.weight.T, network.out.weight.T, network.out.bias))
     classes = scene.classification[part.own]
     found = np.empty(len(part), np.uint8)
-    for start in range(0, len(part), _POINTS_AT_ONCE):
-        chosen = slice(start, min(start + _POINTS_AT_ONCE, len(part)))
-        arrays = *pyramid.corners(chosen), height[chosen], reflectance[chosen]
-        logits = network.logits(features, *(torch.tensor(array, device=device) for array in arrays))
-        found[chosen] = _decide(logits.softmax(1).cpu().numpy(), classes[chosen], _ALLOWED, _FAMILY_OF)
+
+    def label(span: slice) -> None:
+        for start in range(span.start, span.stop, _POINTS_AT_ONCE):
+            chosen = slice(start, min(start + _POINTS_AT_ONCE, span.stop))
+            own = np.array(_own_features(height[chosen], reflectance[chosen]))
+            hidden = _hidden_layer(features, *pyramid.corners(chosen), own, own_matrix)
+            found[chosen] = _decide(linear(hidden, *out), classes[chosen])
+
+    parallel_for(label, len(part), _POINTS_AT_ONCE)
     return found
 
 
-_FAMILY_OF = np.array([next(n for n, family in enumerate(FAMILIES) if one in family) for one in MATERIALS])
-_ALLOWED = np.array([[one in ASPRS_MATERIALS.get(code, MATERIALS) for one in MATERIALS] for code in range(256)])
+def _own_features(height: Values, reflectance: Values) -> list[Values]:
+    return [4 * reflectance - 1.4, 3 * reflectance**0.5 - 1.7, 2 * height / (abs(height) + 0.15)]
 
 
 @kernel
-def _decide(probabilities: np.ndarray, classes: np.ndarray, allowed: np.ndarray, family_of: np.ndarray) -> np.ndarray:
-    """For each point, the likeliest material of the likeliest family."""
+def _hidden_layer(
+    features: np.ndarray, corners: np.ndarray, weights: np.ndarray, own: np.ndarray, own_matrix: np.ndarray
+) -> np.ndarray:
+    """The hidden layer of `MaterialNetwork.logits`, in one pass."""
+    hidden = np.zeros((len(corners), features.shape[1]), np.float32)
+    for n in range(len(corners)):
+        for column in range(0, features.shape[1], LANES):
+            total = load(hidden, n, column)
+            for corner in range(8):
+                total = add_scaled(total, weights[n, corner], load(features, corners[n, corner], column))
+            for k in range(_OWN_FEATURES):
+                total = add_scaled(total, own[k, n], load(own_matrix, k, column))
+            store(hidden, n, column, relu(total))
+    return hidden
+
+
+_COUNT = len(MATERIALS)
+_FAMILY_OF = np.array([next(n for n, family in enumerate(FAMILIES) if one in family) for one in MATERIALS])
+_BARRED = np.array([[one not in ASPRS_MATERIALS.get(code, MATERIALS) for one in MATERIALS] for code in range(256)])
+_HANDICAP = np.log([_EVERGREEN_ODDS if one == Material.EVERGREEN else 1 for one in MATERIALS])
+_NEGLIGIBLE = 3.0
+"""A material whose logit is this far under the greatest adds next to nothing to its family."""
+
+
+@kernel
+def _decide(logits: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """For each point, the likeliest material of the likeliest family, among those that its class allows."""
     found = np.empty(len(classes), np.uint8)
-    pooled = np.empty(family_of.max() + 1, np.float32)
+    pooled = np.empty(_FAMILY_OF.max() + 1, np.float32)
     for n in range(len(classes)):
-        own, is_allowed = probabilities[n], allowed[classes[n]]
-        pooled[:] = 0
-        for m in range(len(own)):
-            pooled[family_of[m]] += (own[m] + np.float32(1e-30)) * is_allowed[m]
-        family, most = pooled.argmax(), -1.0
-        for m in range(len(own)):
-            odds = own[m] / _EVERGREEN_ODDS if m + 1 == Material.EVERGREEN else own[m]
-            if family_of[m] == family and is_allowed[m] and odds > most:
-                found[n], most = m + 1, odds
+        best, most, second = 0, np.float32(-np.inf), np.float32(-np.inf)
+        for m in range(_COUNT):
+            if _BARRED[classes[n], m]:
+                logits[n, m] = -np.inf
+            best = m if logits[n, m] > most else best
+            second = max(second, min(most, logits[n, m]))
+            most = max(most, logits[n, m])
+        found[n] = 1 + (best if most - second > _NEGLIGIBLE else _decide_by_family(logits[n], most, pooled))
     return found
+
+
+@kernel
+def _decide_by_family(logits: np.ndarray, greatest: float, pooled: np.ndarray) -> int:
+    pooled[:] = 0
+    for m in range(_COUNT):
+        if logits[m] >= greatest - _NEGLIGIBLE:
+            pooled[_FAMILY_OF[m]] += math.exp(logits[m] - greatest)
+    family, best, most = pooled.argmax(), 0, -np.inf
+    for m in range(_COUNT):
+        if _FAMILY_OF[m] == family and logits[m] - _HANDICAP[m] > most:
+            best, most = m, logits[m] - _HANDICAP[m]
+    return best
