@@ -1,4 +1,4 @@
-"""A U-Net block's steps for inference on a CPU. They work tile by tile in the cache, and skip the empty neighbours.
+"""The sparse U-Net's steps for inference on a CPU. They work tile by tile in the cache, and skip the empty neighbours.
 
 That is three times as quick as torch, and the result does not depend on the number of threads. All is float32.
 """
@@ -70,25 +70,50 @@ def linear(rows: np.ndarray, matrix: np.ndarray, bias: np.ndarray) -> np.ndarray
 
 
 @kernel
-def normalised_linear(x: np.ndarray, matrix: np.ndarray, bias: np.ndarray, epsilon: float, out: np.ndarray) -> None:
-    """`linear` of each row after layer normalisation."""
-    width = x.shape[1]
-    tile = np.empty((_TILE, width), np.float32)
+def _normalised(rows: np.ndarray, epsilon: float) -> np.ndarray:
+    """Layer normalisation, without its gain and bias."""
+    out, width = np.empty(rows.shape, np.float32), rows.shape[1]
+    for n in range(len(rows)):
+        total = squares = np.float32(0)
+        for column in range(width):
+            total += rows[n, column]
+            squares += rows[n, column] * rows[n, column]
+        mean = total / np.float32(width)
+        scale = np.float32(1 / math.sqrt(max(squares / width - mean * mean, 0) + epsilon))
+        for column in range(width):
+            out[n, column] = (rows[n, column] - mean) * scale
+    return out
+
+
+@kernel
+def dense_layer(x: np.ndarray, matrix: np.ndarray, bias: np.ndarray, epsilon: float, out: np.ndarray) -> None:
+    """`linear` of any number of rows. They are normalised first, unless `epsilon` is 0."""
     for start in range(0, len(x), _TILE):
         rows, written = x[start : start + _TILE], out[start : start + _TILE]
-        for n in range(len(rows)):
-            total = squares = np.float32(0)
-            for column in range(width):
-                total += rows[n, column]
-                squares += rows[n, column] * rows[n, column]
-            mean = total / np.float32(width)
-            scale = np.float32(1 / math.sqrt(max(squares / width - mean * mean, 0) + epsilon))
-            for column in range(width):
-                tile[n, column] = (rows[n, column] - mean) * scale
-        result = linear(tile[: len(rows)], matrix, bias)
+        result = linear(_normalised(rows, epsilon) if epsilon else rows, matrix, bias)
         for n in range(len(rows)):
             for column in range(out.shape[1]):
                 written[n, column] = result[n, column]
+
+
+@kernel
+def mean_of_children(x: np.ndarray, parents: np.ndarray, count: int) -> np.ndarray:
+    children = np.bincount(parents)
+    means = np.zeros((count, x.shape[1]), np.float32)
+    for n in range(len(x)):
+        mean, share = means[parents[n]], np.float32(1 / children[parents[n]])
+        for column in range(x.shape[1]):
+            mean[column] += share * x[n, column]
+    return means
+
+
+@kernel
+def add_parents(x: np.ndarray, coarse: np.ndarray, parents: np.ndarray) -> None:
+    """`x += coarse[parents]`."""
+    for n in range(len(x)):
+        parent = coarse[parents[n]]
+        for column in range(x.shape[1]):
+            x[n, column] += parent[column]
 
 
 @kernel

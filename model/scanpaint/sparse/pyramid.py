@@ -23,6 +23,10 @@ _MIDDLE = 1 << (_BITS - 1)
 # The columns of a voxel's sums. Positions are from its centre, in its own sides.
 _COUNT, _POSITION, _PRODUCTS, _HEIGHT, _REFLECTANCE, _SQUARED_REFLECTANCE, _SUMS = 0, 1, 4, 10, 11, 12, 13
 _PAIRS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
+# For each octant and each of its 27 neighbours: which of its parent's neighbours holds that one, and in which octant.
+_PLACES = np.array(list(np.ndindex(2, 2, 2)))[:, None] + list(np.ndindex(3, 3, 3)) + 1
+_PARENT_STEP = ((_PLACES >> 1) @ (9, 3, 1)).astype(np.uint8)
+_OCTANT_THERE = ((_PLACES & 1) @ (4, 2, 1)).astype(np.uint8)
 
 
 class Level(NamedTuple):
@@ -56,13 +60,17 @@ def build_pyramid(points: np.ndarray, height: np.ndarray, reflectance: np.ndarra
     """The pyramid of (3, N) float32 points. They may be in any order, but a spatial one is quicker."""
     voxel_of, keys = _distinct(_keys_of(points))
     sums = _sum_points(points, height, reflectance, voxel_of, len(keys))
-    levels = []
+    ascent = []
     for level in range(depth):
         parents, coarser = _distinct(_halved(keys[1:]))
         parents = np.append(np.int32(EMPTY), parents)
-        levels.append(Level(_features(sums, FINEST * 2**level), _neighbours(keys), parents))
+        ascent.append((_features(sums, FINEST * 2**level), keys, parents))
         sums = _sum_children(sums, keys, parents, len(coarser))
         keys = coarser
+    levels: list[Level] = []
+    for features, own_keys, parents in reversed(ascent):
+        above = levels[0].neighbours if levels else _neighbours(keys)
+        levels.insert(0, Level(features, _neighbours_below(own_keys, parents, above), parents))
     return Pyramid(levels, points, voxel_of)
 
 
@@ -138,6 +146,27 @@ def _neighbours(keys: np.ndarray) -> np.ndarray:
             other = found[row, n] = table[_slot(table, keys, keys[row] + step)]
             found[other, 26 - n] = row
     found[EMPTY] = EMPTY
+    return found
+
+
+@kernel
+def _octant(key: int) -> int:
+    """Which of its parent's eight children a voxel is."""
+    return (key >> 2 * _BITS & 1) * 4 + (key >> _BITS & 1) * 2 + (key & 1)
+
+
+@kernel
+def _neighbours_below(keys: np.ndarray, parents: np.ndarray, above: np.ndarray) -> np.ndarray:
+    """`_neighbours`, without hashing: a voxel's are among the children of its parent's, which `above` lists."""
+    children = np.zeros((len(above), 8), np.int32)
+    for row in range(1, len(keys)):
+        children[parents[row], _octant(keys[row])] = row
+    found = np.empty((len(keys), 27), np.int32)
+    found[EMPTY] = EMPTY
+    for row in range(1, len(keys)):
+        octant, parent = _octant(keys[row]), parents[row]
+        for n in range(27):
+            found[row, n] = children[np.uint32(above[parent, _PARENT_STEP[octant, n]]), _OCTANT_THERE[octant, n]]
     return found
 
 

@@ -42,33 +42,29 @@ class _Block(nn.Module):
         self.mix = nn.Linear(width, width)
 
     def forward(self, x: Tensor, voxels: Voxels) -> Tensor:
-        if _is_cpu_inference(x):
-            return self._forward_in_place(x, voxels)
         narrow = self.narrow(self.norm(x))
         is_occupied = voxels.features[:, :1].to(narrow.dtype)
         around = convolve(narrow * is_occupied, self.kernel, voxels.neighbours)
         return x + self.mix(F.relu(torch.addcmul(x.to(around.dtype), around, is_occupied)))
 
-    def _forward_in_place(self, x: Tensor, voxels: Voxels) -> Tensor:
-        narrow = _normalised_linear(x, self.norm, self.narrow).mul_(voxels.features[:, :1]).numpy()
+    def infer(self, x: Tensor, voxels: Voxels) -> None:
+        """`forward` in place, on a CPU."""
+        narrow = _linear(x, self.narrow, self.norm).mul_(voxels.features[:, :1]).numpy()
         rows, neighbours = x.numpy(), voxels.neighbours.numpy()
         weights = [kernels.padded(each) for each in (self.kernel, self.mix.weight.T, self.mix.bias)]
         parallel_for(
             lambda span: kernels.convolve_and_mix(rows[span], neighbours[span], narrow, *weights), len(x), _GRAIN
         )
-        return x
 
 
-def _is_cpu_inference(x: Tensor) -> bool:
-    return x.is_cpu and not torch.is_grad_enabled()
-
-
-def _normalised_linear(x: Tensor, norm: Any, linear: Any) -> Tensor:
-    """`linear(norm(x))` on a CPU."""
-    rows, out = x.numpy(), np.empty((len(x), linear.out_features), np.float32)
-    matrix = kernels.padded((linear.weight * norm.weight).T)
-    bias = kernels.padded((linear.weight * norm.bias).sum(1) + linear.bias)
-    parallel_for(lambda span: kernels.normalised_linear(rows[span], matrix, bias, norm.eps, out[span]), len(x), _GRAIN)
+def _linear(x: Tensor, layer: Any, norm: Any = None) -> Tensor:
+    """`layer(norm(x))` on a CPU."""
+    matrix, bias = layer.weight, torch.zeros(layer.out_features) if layer.bias is None else layer.bias
+    if norm:
+        matrix, bias = matrix * norm.weight, bias + (matrix * norm.bias).sum(1)
+    rows, out = x.numpy(), np.empty((len(x), layer.out_features), np.float32)
+    weights = kernels.padded(matrix.T), kernels.padded(bias), norm.eps if norm else 0.0
+    parallel_for(lambda span: kernels.dense_layer(rows[span], *weights, out[span]), len(x), _GRAIN)
     return torch.from_numpy(out)
 
 
@@ -95,8 +91,9 @@ class SparseUNet(nn.Module):
 
     def forward(self, levels: Sequence[Voxels], added: Tensor | float = 0) -> Tensor:
         """(V, outputs) float32. `added` is further input: (V, widths[0])."""
-        x = self._from_level(0, levels, added)
-        return _normalised_linear(x, *self.out) if _is_cpu_inference(x) else self.out(x).float()
+        if levels[0].features.is_cpu and not torch.is_grad_enabled():
+            return _linear(self._infer_from_level(0, levels, added), self.out[1], self.out[0])
+        return self.out(self._from_level(0, levels, added)).float()
 
     def _from_level(self, n: int, levels: Sequence[Voxels], added: Tensor | float) -> Tensor:
         voxels = levels[n]
@@ -108,4 +105,19 @@ class SparseUNet(nn.Module):
             x = x + take_rows(self.narrow[n](self._from_level(n + 1, levels, self.widen[n](pooled))), voxels.parents)
         for block in self.up[n].children():
             x = block(x, voxels)
+        return x
+
+    def _infer_from_level(self, n: int, levels: Sequence[Voxels], added: Tensor | float) -> Tensor:
+        """`_from_level` for inference on a CPU, where a new array of the finest voxels costs as much as a layer."""
+        voxels = levels[n]
+        x = _linear(voxels.features, self.read[n]).add_(added)
+        for block in self.down[n]:
+            block.infer(x, voxels)
+        if n + 1 < self.depth:
+            parents = voxels.parents.numpy()
+            pooled = torch.from_numpy(kernels.mean_of_children(x.numpy(), parents, len(levels[n + 1].features)))
+            coarse = self._infer_from_level(n + 1, levels, _linear(pooled, self.widen[n]))
+            kernels.add_parents(x.numpy(), _linear(coarse, self.narrow[n]).numpy(), parents)
+        for block in self.up[n]:
+            block.infer(x, voxels)
         return x
