@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineE
 
 from scanpaint.cloud.ground_level import on_ground
 from scanpaint_app.commands.opening import OpenRequest
+from scanpaint_app.panels.month_bar import STEPS
 from scanpaint_app.window.main_window import MainWindow
 from scanpaint_app.window.workbench import Workbench
 
@@ -165,7 +166,7 @@ class Analyst:
 
     def slide_to(self, month):
         slider = self.bench.month_bar.slider
-        self.drag(slider, *(QPoint(round(slider.x_of(m)), 11) for m in (self.document.project.month, month)))
+        self.drag(slider, *(QPoint(round(slider.x_of(m)), 11) for m in (slider.value() / STEPS, month)))
 
     # The keyboard
 

@@ -13,14 +13,16 @@ from scanpaint_app.tools.toolbox import GROUPS
 ACTIONS = 1000
 TOOL_KEYS = [tool.key for group in GROUPS for tool in group]
 OTHER_KEYS = ["Ctrl+Z", "Ctrl+Z", "Ctrl+Y", "Return", "Backspace", "Esc", "Del", "[", "]", "Left", "Right", "PgUp"]
-OTHER_KEYS += ["PgDown", "W", "A", "S", "D", "R", "F", "\\", "Y", "Ctrl+0", "Ctrl+B"]
+OTHER_KEYS += ["PgDown", "W", "A", "S", "D", "R", "F", "\\", "Y", "Ctrl+0", "Ctrl+B", "Home"]
 
 
 @pytest.fixture
 def small_street(demo, tmp_path):
-    """A tenth of the points and three small views, so that a thousand actions are quick."""
+    """A tenth of the points, with a colour, and three small views, so that a thousand actions are quick."""
     las, poses = laspy.read(demo[0]), json.loads(demo[1].read_text())
-    las[np.arange(0, len(las), 10)].write(tmp_path / "cloud.laz")
+    las = laspy.convert(las[np.arange(0, len(las), 10)], point_format_id=7)
+    las.red, las.green, las.blue = np.outer([3, 4, 2], 1000 + las.classification.astype(int) * 1000)
+    las.write(tmp_path / "cloud.laz")
     poses["frames"] = poses["frames"][:3]
     for holder in (poses, *poses["frames"]):
         holder |= {key: holder[key] // 3 for key in ("w", "h", "fl_x", "fl_y", "cx", "cy") if key in holder}
@@ -35,6 +37,7 @@ class Walk:
         self.new_window, self.files, self.folder, self.random = new_window, files, folder, random.Random(seed)
         self.analyst = new_window().start(files[0], poses=files[1])
         self.windows = self.cancels = self.most_edits = 0
+        self.told = set()
 
     def somewhere(self, widget):
         return QPoint(self.random.randrange(4, widget.width() - 4), self.random.randrange(4, widget.height() - 4))
@@ -85,6 +88,19 @@ class Walk:
             popup.close()
         self.analyst.views.picture.setFocus()
 
+    def choose(self):
+        """A preset, or what a view shows."""
+        views = self.analyst.views
+        choices = [views.channel, views.plan_by, views.cloud.colour_by, *[self.analyst.docks.options.form.preset] * 3]
+        if (choice := self.random.choice(choices)).isVisible() and choice.count():
+            choice.setCurrentIndex(self.random.randrange(choice.count()))
+            choice.activated.emit(choice.currentIndex())
+
+    def change_the_look(self):
+        look = self.analyst.bench.look_bar
+        if (control := self.random.choice([look.keep, look.snow, look.next_seed])).isVisible():
+            self.analyst.click(control)
+
     def start_a_job(self):
         self.analyst.keys(self.random.choice(["F5", "Ctrl+M", "Ctrl+E", "Ctrl+Shift+E", "Ctrl+S"]))
 
@@ -131,12 +147,15 @@ class Walk:
             self.key: 44,
             self.slide: 8,
             self.poke_a_panel: 24,
+            self.choose: 10,
+            self.change_the_look: 3,
             self.start_a_job: 3,
             self.cancel_a_job: 2,
             self.open: 1,
             self.close_and_start_again: 0.6,
         }
         self.random.choices(list(weights), list(weights.values()))[0]()
+        self.told |= {field for edit in self.analyst.edits for field in ("colour", "material") if getattr(edit, field)}
         self.most_edits = max(self.most_edits, len(self.analyst.edits))
 
 
@@ -146,6 +165,7 @@ def test_a_random_walk_ends_well_and_can_be_undone(new_window, small_street, tmp
     for _ in range(ACTIONS):
         walk.step()
     assert walk.windows and walk.cancels and walk.most_edits > 10
+    assert walk.told == {"colour", "material"}
 
     analyst = walk.analyst
     analyst.bench.month_bar.play.setChecked(False)
@@ -156,5 +176,6 @@ def test_a_random_walk_ends_well_and_can_be_undone(new_window, small_street, tmp
     stack = analyst.document.undo_stack
     analyst.keys(*["Ctrl+Z"] * stack.index())
     assert not stack.canUndo()
-    analyst.document.set(month=6.0, view=analyst.document.cameras[0])  # looking around makes no undo steps
+    analyst.bench.importing.keep_measured_colour(True)  # looking around makes no undo steps
+    analyst.document.set(month=None, seed=0, snow=True, view=analyst.document.cameras[0])
     np.testing.assert_array_equal(analyst.frame.picture, first_picture)

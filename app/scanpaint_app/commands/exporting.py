@@ -9,12 +9,12 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from scanpaint.camera import drive_through
+from scanpaint.camera import Camera, drive_through
 from scanpaint.colourize import colourizer_for
 from scanpaint.errors import ScanpaintError
 from scanpaint.io import check_export, check_outputs, month_sheet, write_edits, write_png, write_video
 from scanpaint.jobs import render_sequence, write_cloud, write_orthophoto
-from scanpaint.months import wrap
+from scanpaint.months import DEFAULT, wrap
 from scanpaint.progress import Progress
 from scanpaint_app.commands.importing import EDITS_SUFFIX
 from scanpaint_app.dialogs.export import (
@@ -26,7 +26,7 @@ from scanpaint_app.dialogs.export import (
 )
 from scanpaint_app.dialogs.prompts import choose_target, file_kind, show, tell
 from scanpaint_app.dialogs.year_sheet import YearSheet
-from scanpaint_app.state.colour_cache import CachedColours, ColourCache, snapshot
+from scanpaint_app.state.colour_cache import CachedColours, ColourCache
 from scanpaint_app.state.document import Document, suggested_name
 from scanpaint_app.workers.jobs import JobKind, Jobs
 
@@ -57,8 +57,8 @@ class Exporting(QObject):
         dialog = CloudExportDialog(self._window, self._document)
 
         def start() -> None:
-            document.set(**{field: box.isChecked() for field, box in dialog.options.items() if box.isEnabled()})
-            opened = snapshot(document)
+            document.set(**dialog.fields)
+            opened = document.snapshot()
             colour = self._colour_cache.work()
             target = dialog.target
 
@@ -78,13 +78,15 @@ class Exporting(QObject):
     def orthophoto(self) -> None:
         document = self._document
         if not colourizer_for(document.generator).MAKES_ORTHOPHOTOS:
-            tell(self._window, "Export an orthophoto", "First choose an aerial model, in the bar at the top.")
+            tell(self._window, "Export an orthophoto", "This model cannot look from above. Choose another.")
             return
         dialog = OrthophotoExportDialog(self._window, document)
 
         def start() -> None:
-            opened = snapshot(document).changed(clips_export=dialog.clipped.isChecked())
-            self._write(dialog.target, partial(write_orthophoto, opened, dialog.target))
+            opened = document.snapshot().changed(clips_export=dialog.clipped.isChecked())
+            self._write(
+                dialog.target, partial(write_orthophoto, opened, dialog.target, pixel=dialog.pixel.value() or None)
+            )
 
         dialog.accepted.connect(start)
         show(dialog)
@@ -95,9 +97,9 @@ class Exporting(QObject):
 
         def start() -> None:
             camera = replace(document.camera, lens=dialog.lens)
-            images = partial(render_sequence, snapshot(document), [(camera, document.project.month)])
+            images = partial(render_sequence, document.snapshot(), [(camera, document.project.month)])
             target = dialog.target
-            provenance = document.provenance
+            provenance = document.snapshot().provenance()
             self._write(target, lambda progress: write_png(target, next(images(progress)), provenance))
 
         dialog.accepted.connect(start)
@@ -111,15 +113,16 @@ class Exporting(QObject):
             count = round(dialog.seconds.value() * FRAMES_A_SECOND)
             lens = dialog.lens
             month = document.project.month
+            requests: list[tuple[Camera, float | None]]
             if dialog.kind.value is VideoKind.YEAR:
                 camera = replace(document.camera, lens=lens)
-                requests = [(camera, wrap(month + 12 * number / count)) for number in range(count)]
+                requests = [(camera, wrap((month or DEFAULT) + 12 * number / count)) for number in range(count)]
             else:
                 stations = document.cameras if dialog.kind.value is VideoKind.DRIVE else document.project.viewpoints
                 requests = [(camera, month) for camera in drive_through(stations, lens, count)]
-            images = partial(render_sequence, snapshot(document), requests)
+            images = partial(render_sequence, document.snapshot(), requests)
             target = dialog.target
-            provenance = document.provenance
+            provenance = document.snapshot().provenance()
             self._write(target, lambda progress: write_video(target, images(progress), provenance, FRAMES_A_SECOND))
 
         dialog.accepted.connect(start)
@@ -128,8 +131,8 @@ class Exporting(QObject):
     def year_sheet(self) -> None:
         document = self._document
         camera = replace(document.camera, lens=document.camera.lens.within(SHEET_PIXELS))
-        images = partial(render_sequence, snapshot(document), [(camera, float(month)) for month in range(1, 13)])
-        provenance = document.provenance
+        images = partial(render_sequence, document.snapshot(), [(camera, float(month)) for month in range(1, 13)])
+        provenance = document.snapshot().provenance()
 
         def open_sheet(year: list[np.ndarray]) -> None:
             def write(target: Path) -> None:

@@ -1,8 +1,9 @@
-"""The commands that add poses, edits or a model to the open project."""
+"""The commands that add poses, edits or a model to the open project, or prepare its scene again."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
@@ -11,6 +12,8 @@ from scanpaint.edits import Edit, place_edits
 from scanpaint.errors import ScanpaintError
 from scanpaint.generator import load_generator
 from scanpaint.io import read_edits
+from scanpaint.progress import Progress
+from scanpaint.project import OpenProject
 from scanpaint_app.dialogs.import_poses import ImportPosesDialog
 from scanpaint_app.dialogs.prompts import choose_files, file_kind, show, tell
 from scanpaint_app.state.document import Document
@@ -25,7 +28,8 @@ class Importing:
         self._window = window
         self._document = document
         self._jobs = jobs
-        document.opened.connect(lambda: jobs.cancel(JobKind.POSES, JobKind.EDITS, JobKind.MODEL))
+        self._preparing: dict[str, Any] = {}
+        document.opened.connect(lambda: jobs.cancel(JobKind.POSES, JobKind.EDITS, JobKind.PREPARE))
 
     def choose_poses(self) -> None:
         self._choose("Poses", POSE_SUFFIXES, self.poses)
@@ -78,8 +82,23 @@ class Importing:
 
     def model(self, model: Path | str) -> None:
         """Load a model, from a file or by a shipped name."""
-        name = str(model.resolve()) if isinstance(model, Path) else model
-        self._jobs.run(JobKind.MODEL, lambda _: load_generator(name), partial(self._document.use_model, name))
+        self._prepare(model=str(model.resolve()) if isinstance(model, Path) else model)
+
+    def keep_measured_colour(self, keep: bool) -> None:
+        self._prepare(replace_colour=not keep)
+
+    def _prepare(self, **fields: Any) -> None:
+        """Change the fields that the scene depends on. The old scene can be worked on until the new one is ready."""
+        if self._jobs.is_awaited(JobKind.PREPARE):  # this job takes over from it
+            fields = self._preparing | fields
+        self._preparing = fields
+        opened = self._document.snapshot().changed(**fields)
+
+        def work(progress: Progress) -> OpenProject:
+            model = load_generator(fields["model"]) if "model" in fields else opened.model
+            return replace(opened, model=model).prepared(progress)
+
+        self._jobs.run(JobKind.PREPARE, work, lambda prepared: self._document.use_prepared(prepared, fields))
 
     def _choose(self, what: str, suffixes: Sequence[str], then: Callable[[Path], object]) -> None:
         choose_files(self._window, f"Open {what.lower()}", [file_kind(what, suffixes)], lambda paths: then(paths[0]))

@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from enum import Enum
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtWidgets import QCheckBox, QLayout, QLineEdit, QWidget
 
 from scanpaint.camera import MAX_SIDE, Lens
 from scanpaint.colourize import colourizer_for
 from scanpaint.errors import ScanpaintError, error_context
-from scanpaint.generator import pixel_size_for
 from scanpaint.io import EXPORT_SUFFIXES, check_outputs, check_target
 from scanpaint.jobs import ORTHOPHOTO_SUFFIXES
-from scanpaint.months import describe_month
+from scanpaint.months import DEFAULT, describe_month
 from scanpaint.raster import MAX_RENDERED
-from scanpaint_app.dialogs.prompts import FormDialog, ask, choose_target, file_kind
+from scanpaint_app.dialogs.prompts import FormDialog, ask, choose_files, choose_target, file_kind
 from scanpaint_app.state.document import Document, suggested_name
 from scanpaint_app.ui.widgets import STRETCH, DropDown, Label, Number, button, column, row
 
@@ -26,7 +26,7 @@ class ExportDialog(FormDialog):
     def __init__(self, parent: QWidget, document: Document, title: str, rows: Mapping[str, QWidget | QLayout]) -> None:
         self.document = document
         card = document.generator.card
-        month = describe_month(document.project.month).split()[1].lower()
+        month = "coloured" if document.month is None else describe_month(document.month).split()[1].lower()
         self._suggested = suggested_name(document, f"-{month}{self.suffixes[0]}")
         self.file = QLineEdit(str(self._suggested))
         self.licence = Label(f"{card.name}: {card.licence}", wrap=True)
@@ -68,13 +68,11 @@ class CloudExportDialog(ExportDialog):
     def __init__(self, parent: QWidget, document: Document) -> None:
         project = document.project
         cameras = document.cameras
-        uses_viewpoints = colourizer_for(document.generator).USES_VIEWPOINTS
+        has_photos = any(camera.photo and camera.photo.exists() for camera in cameras[:: len(cameras) // 100 + 1])
         offered = {
-            "add_viewpoints": ("Add viewpoints for what the poses miss", cameras and uses_viewpoints),
-            "from_photos": (
-                "Use real photos where they see a point",
-                project.from_photos or any(c.photo and c.photo.exists() for c in cameras[:: len(cameras) // 100 + 1]),
-            ),
+            "add_viewpoints": ("Add viewpoints for what the poses miss", cameras),
+            "from_photos": ("Use real photos where they see a point", project.from_photos or has_photos),
+            "measured_only": ("Only measured colour: generate nothing", True),
             "clips_export": ("Only the points inside the clip box", project.clip_box),
             "replace_intensity": ("Replace the measured intensity with the painted one", True),
         }
@@ -83,12 +81,59 @@ class CloudExportDialog(ExportDialog):
         for field, (_, possible) in offered.items():
             self.options[field].setEnabled(bool(possible))
             self.options[field].setChecked(bool(possible) and getattr(project, field))
-        views = f"{len(cameras)} poses" if cameras else "viewpoints placed automatically"
-        views = views if uses_viewpoints else "above"
-        colour = Label(f"Generated for {describe_month(project.month)}, from {views}")
+        self.orthophoto = QLineEdit(str(project.from_orthophoto or ""), clearButtonEnabled=True)
+        self.orthophoto.setPlaceholderText("None. A real one colours what is seen from above.")
+        browse = button("Browse…", "Choose a georeferenced image", self._choose_orthophoto)
+        self.season = DropDown({}, "A month changes measured colour as far as the season would")
+        self.source = Label(wrap=True)
         boxes = list(self.options.values())
-        rows = {"Colour": column(colour, *boxes[:2]), "Points": column(*boxes[2:])}
+        rows = {
+            "Colour": column(self.source, *boxes[:3]),
+            "Orthophoto": row(self.orthophoto, browse),
+            "Season": self.season,
+            "Points": column(*boxes[3:]),
+        }
         super().__init__(parent, document, "Export the coloured cloud", rows)
+        if not colourizer_for(document.generator).USES_VIEWPOINTS:
+            self.options["add_viewpoints"].setEnabled(False)
+            self.options["add_viewpoints"].hide()
+        self._show_source()
+        self.season.show_value(document.month)
+        self.options["from_photos"].toggled.connect(self._show_source)
+        self.options["measured_only"].toggled.connect(self._show_source)
+        self.orthophoto.textChanged.connect(self._show_source)
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """The choices, as fields of the project."""
+        fields: dict[str, Any] = {field: box.isChecked() for field, box in self.options.items() if box.isEnabled()}
+        fields["measured_only"] = self.options["measured_only"].isChecked()
+        name = self.orthophoto.text().strip()
+        fields["from_orthophoto"] = (self._suggested.parent / Path(name).expanduser()).resolve() if name else None
+        return fields if self.season.value == self.document.month else fields | {"month": self.season.value}
+
+    def _show_source(self) -> None:
+        """Say where the colour will come from. Photos that were just added start with their own season."""
+        document = self.document
+        has_photos = self.options["from_photos"].isChecked() or bool(self.orthophoto.text().strip())
+        is_measured = has_photos or document.scene.measured is not None
+        alone = self.options["measured_only"]
+        alone.setEnabled(is_measured)
+        alone.setChecked(alone.isChecked() and is_measured)
+        months = [*[None] * is_measured, *[document.month or DEFAULT] * (not alone.isChecked())]
+        if len(months) != self.season.count() or self.season.value not in months:
+            self.season.offer({describe_month(month): month for month in months})
+        self.season.setEnabled(len(months) > 1)
+
+        cameras = f"{len(document.cameras)} poses" if document.cameras else "viewpoints placed automatically"
+        views = cameras if colourizer_for(document.generator).USES_VIEWPOINTS else "above"
+        generated = f"with seed {document.project.seed}" if document.generator.colours_points else f"from {views}"
+        kept = "Measured" if alone.isChecked() else f"Measured; in gaps and under edits, generated {generated}"
+        self.source.setText(kept if is_measured else f"Generated {generated}")
+
+    def _choose_orthophoto(self) -> None:
+        kinds = [file_kind("Orthophotos", [".tif", ".tiff", ".vrt", ".jp2"])]
+        choose_files(self, "Choose an orthophoto", kinds, lambda paths: self.orthophoto.setText(str(paths[0])))
 
     def outputs(self) -> list[Path]:
         return check_target(self.document.scene.paths, self.target, inputs=self.document.inputs)
@@ -101,8 +146,9 @@ class OrthophotoExportDialog(ExportDialog):
         self.clipped = QCheckBox("Only the clip box")
         self.clipped.setEnabled(bool(document.project.clip_box))
         self.clipped.setChecked(bool(document.project.export_box))
-        size = Label(f"{pixel_size_for(document.scene):g} m, to suit the scan's density")
-        super().__init__(parent, document, "Export an orthophoto", {"Pixels": size, "Area": self.clipped})
+        self.pixel = Number(0, 100, 0.01, " m", 3)
+        self.pixel.setSpecialValueText("Automatic")
+        super().__init__(parent, document, "Export an orthophoto", {"Pixel size": self.pixel, "Area": self.clipped})
 
 
 class PictureExportDialog(ExportDialog):

@@ -102,13 +102,13 @@ class MonthBar(QWidget):
         document.changed.connect(self._show)
 
     def step(self, months: float) -> None:
-        self._go_to(round(wrap((self.document.project.month or self.slider.value() / STEPS) + months), 2))
+        self._go_to(round(wrap((self.document.month or self.slider.value() / STEPS) + months), 2))
 
     def toggle_as_scanned(self) -> None:
         """Go to the scan's own season, or from there back to the last month."""
         self.play.setChecked(False)
         if self.document.has_measured_colour:
-            self.document.set(month=None if self.document.project.month else self.slider.value() / STEPS)
+            self.document.set(month=None if self.document.month else self.slider.value() / STEPS)
 
     def _start_afresh(self) -> None:
         self.play.setChecked(False)
@@ -126,7 +126,7 @@ class MonthBar(QWidget):
         (self._timer.start if is_playing else self._timer.stop)()
 
     def _show(self) -> None:
-        month = self.document.project.month
+        month = self.document.month
         self._name.setText(describe_month(month))
         self.as_scanned.setVisible(self.document.has_measured_colour)
         self.as_scanned.setChecked(month is None)

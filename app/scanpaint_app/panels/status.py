@@ -75,8 +75,11 @@ class StatusBar(QStatusBar):
         self._checked = edits
         if len(new) != 1:
             return
-        # A reflectance range depends on the earlier edits, and so does a filter once they tell materials.
         (edit,) = new
+        model = self.document.model
+        if (edit.colour or edit.material) and not model.colours_points:
+            self.showMessage(f"The model {model.card.name} shows only the reflectance of edits.", MESSAGE_MS)
+        # A reflectance range depends on the earlier edits, and so does a filter once they tell materials.
         may_be_on_told = edit.on != Target.ANYTHING and any(other.material for other in edits if other is not edit)
         if not (edit.between or may_be_on_told):
             self._checker.submit((edit, self.document.scene))

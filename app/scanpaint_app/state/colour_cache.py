@@ -13,14 +13,9 @@ from scanpaint.project import OpenProject
 from scanpaint_app.state.document import Document
 
 
-def snapshot(document: Document) -> OpenProject:
-    """The open project as it is now. A job keeps its own, so the analyst can work on while it runs."""
-    return OpenProject(document.project, document.scene, document.cameras, document.generator)
-
-
 def _key_of(document: Document) -> OpenProject:
     """Everything that decides a cloud's colours."""
-    opened = snapshot(document)
+    opened = document.snapshot()
     return opened.changed(view=None, viewpoints=(), clip_box=None, clips_export=False, replace_intensity=False)
 
 
@@ -37,7 +32,7 @@ class ColourCache(QObject):
         super().__init__(document)
         self._document = document
         self._cached: CachedColours | None = None
-        document.opened.connect(lambda: self.keep(self._cached))
+        document.prepared.connect(lambda: self.keep(self._cached))
 
     @property
     def current(self) -> CachedColours | None:
@@ -46,7 +41,7 @@ class ColourCache(QObject):
 
     @property
     def shown(self) -> CachedColours | None:
-        """The colours for the 3D view. They outlast later edits, which change little, but not a month or a model."""
+        """The colours for the 3D view of a model that colours only images. They outlast edits, but not a month."""
         if self._cached is None:
             return None
         then = self._cached.key

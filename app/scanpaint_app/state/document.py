@@ -19,8 +19,8 @@ from scanpaint.camera import Camera, PoseOptions
 from scanpaint.cloud import Scene
 from scanpaint.edits import Edit
 from scanpaint.generator import Generator
-from scanpaint.project import SUFFIX, Project, inputs_of
-from scanpaint.provenance import Provenance
+from scanpaint.months import DEFAULT
+from scanpaint.project import SUFFIX, OpenProject, Project, inputs_of
 from scanpaint_app.settings import demo_folder
 from scanpaint_app.workers.loading import LoadedProject
 
@@ -67,7 +67,9 @@ class Document(QObject):
 
     # These are set once `is_open`.
     scene: Scene
+    model: Generator
     generator: Generator
+    """The model with the project's seed and snow. It is the same object for as long as those are."""
     model_in_use: str
     """The project's model, or the shipped one that stands in for it because it did not load."""
 
@@ -92,6 +94,8 @@ class Document(QObject):
     def open(self, loaded: LoadedProject, saved: SavedState, *, keep_history: bool = False) -> None:
         """Show a loaded project. It differs from `saved.project` after a relink or a recovery."""
         self.scene = loaded.scene
+        assert loaded.model
+        self.model = loaded.model
         self.generator = loaded.generator
         self.model_in_use = loaded.model_in_use
         self.cameras = loaded.cameras
@@ -120,11 +124,19 @@ class Document(QObject):
         self.pose_number = 0
         self.set(poses=None, pose_options=PoseOptions(), from_photos=False, add_viewpoints=False)
 
-    def use_model(self, name: str, generator: Generator) -> None:
-        self.generator = generator
-        self.model_in_use = name
+    def use_prepared(self, prepared: OpenProject, fields: dict[str, Any]) -> None:
+        """Show the same cloud as it was prepared again, for other values of some of the project's fields."""
+        assert prepared.model
+        self.scene = prepared.scene
+        self.model = prepared.model
+        self.model_in_use = fields.get("model", self.model_in_use)
+        self.generator = self.snapshot().generator
         self.prepared.emit()
-        self.set(model=name)
+        self.set(**fields)
+
+    def snapshot(self) -> OpenProject:
+        """The open project as it is now. A job keeps its own, so the analyst can work on while it runs."""
+        return OpenProject(self.project, self.scene, self.cameras, self.model)
 
     @property
     def path(self) -> Path | None:
@@ -141,12 +153,14 @@ class Document(QObject):
 
     @property
     def has_measured_colour(self) -> bool:
-        """Whether measured colour is kept, so that the month can be "as scanned"."""
-        return self.is_open and self.scene.measured is not None
+        """Whether an export has measured colour, so that the month can be "as scanned"."""
+        project = self.project
+        return self.is_open and bool(self.scene.measured is not None or project.from_photos or project.from_orthophoto)
 
     @property
-    def provenance(self) -> Provenance:
-        return self.generator.provenance(self.project.month)
+    def month(self) -> float | None:
+        """The month that is shown. "As scanned" stands for the default while there is no measured colour."""
+        return self.project.month or (None if self.has_measured_colour else DEFAULT)
 
     @property
     def camera(self) -> Camera:
@@ -180,6 +194,8 @@ class Document(QObject):
         selected = self.selected_edit
         edits_before = len(self.project.edits)
         self.project = replace(self.project, **fields)
+        if "seed" in fields or "snow" in fields:
+            self.generator = self.snapshot().generator
         if selected:  # it follows its edit; one that was changed is a new object, in the same place
             same_place = self.selected if len(self.project.edits) == edits_before else None
             self.selected = next((n for n, edit in enumerate(self.project.edits) if edit is selected), same_place)

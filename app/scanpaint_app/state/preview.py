@@ -186,7 +186,7 @@ class LivePreview(QObject):
     def _request(self) -> None:
         document = self.document
         if document.is_open:
-            shown = document.scene, document.generator, document.camera, document.shown_edits, document.project.month
+            shown = document.scene, document.generator, document.camera, document.shown_edits, document.month
             self.worker.submit(PreviewRequest(*shown, document.is_draft, self.options))
 
     def _deliver(self, frame: PreviewFrame) -> None:

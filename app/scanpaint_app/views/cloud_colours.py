@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scanpaint.cloud import ColourSource, Samples, Scene, thinned
+from scanpaint.cloud import ColourSource, PointColours, Samples, Scene, thinned
 from scanpaint.colourize import LiveColours, VisitedColours
 from scanpaint.edits import Replay, apply_edits
 from scanpaint.progress import Progress
@@ -79,7 +79,7 @@ class _DrawnPoints:
         edits = request.frame.request.edits
         match request.by:
             case ColourBy.GENERATED:
-                return self._generated(request), ()
+                return self._generated(request).rgb, ()
             case ColourBy.ORIGINAL if self.scene.rgb is not None:
                 return self.scene.rgb.take(self.index, axis=0), ()
             case ColourBy.HEIGHT:
@@ -95,30 +95,28 @@ class _DrawnPoints:
                 return CLASS_COLOURS.take(self.samples.classification, axis=0), legend
             case ColourBy.SOURCE:
                 table = np.array([SOURCE_COLOURS[source][1] for source in ColourSource], np.uint8)
-                return table.take(self._sources(request), axis=0), tuple(SOURCE_COLOURS.values())
+                sources = self._generated(request).source
+                counts = np.bincount(sources, minlength=len(table))
+                return table.take(sources, axis=0), tuple(key for one, key in SOURCE_COLOURS.items() if counts[one])
         channels = self.replay(edits)
         greys = GREYS.colours(channels.reflectance)
         lay_hints(greys, channels)
         return greys, ()
 
-    def _generated(self, request: ColouringRequest) -> np.ndarray:
+    def _generated(self, request: ColouringRequest) -> PointColours:
         shown = request.frame.request
-        if not shown.generator.colours_points:
-            return self._from_views(request)[0]
         if request.cached and request.cache_is_current:  # it has the photos' colours too, if the project uses them
-            return request.cached.colours.rgb.take(self.index, axis=0)
-        return self._live.update(shown.generator, self.replay(shown.edits), shown.month, request.progress)
+            whole = request.cached.colours
+            return PointColours(whole.rgb.take(self.index, axis=0), whole.source[self.index])
+        if shown.generator.colours_points:
+            return self._live.update(shown.generator, self.replay(shown.edits), shown.month, request.progress)
+        return self._from_views(request)
 
-    def _sources(self, request: ColouringRequest) -> np.ndarray:
-        if request.cached:
-            return request.cached.colours.source[self.index]
-        return self._from_views(request)[1] * ColourSource.GENERATED
-
-    def _from_views(self, request: ColouringRequest) -> tuple[np.ndarray, np.ndarray]:
-        """The colours from the cache and from the views visited in this month, and which points have one."""
+    def _from_views(self, request: ColouringRequest) -> PointColours:
+        """The colours from an outdated cache and from the views visited in this month. The other points are grey."""
         frame = request.frame
         cached = request.cached
-        key = frame.request.generator, frame.request.month, cached, request.cache_is_current
+        key = frame.request.generator, frame.request.month, cached
         if key != self._visited_key:
             self._visited_key = key
             self._visited.restart(
@@ -126,8 +124,9 @@ class _DrawnPoints:
                 if cached
                 else None
             )
-        picture = None if request.cache_is_current else frame.picture
-        return self._visited.visit(frame.raster, picture, self.replay(frame.request.edits))
+        rgb, is_generated = self._visited.visit(frame.raster, frame.picture, self.replay(frame.request.edits))
+        source = cached.colours.source[self.index] if cached else is_generated * np.uint8(ColourSource.GENERATED)
+        return PointColours(rgb, source)
 
 
 _drawn_points = lru_cache(1)(_DrawnPoints)

@@ -65,7 +65,7 @@ def _render(request: _PlanRequest) -> _PlanFrame:
     channels = replay(request.edits)
     if request.look:
         generator, month = request.look
-        colours = live.update(generator, channels, month)
+        colours = live.update(generator, channels, month).rgb
         return _PlanFrame(request, plan, channels, colour_image(plan, colours, channels, request.mask))
     if request.by is ColourBy.MATERIAL:
         return _PlanFrame(request, plan, channels, *material_image(plan, channels, request.mask))
@@ -148,7 +148,7 @@ class PlanView(ImageView):
             box = box.clip(*LocalBox.of(clip, document.scene.frame).corners)
         area = document.scene, tuple(box.ravel()), pixel, self._ceiling
         is_generated = self.by is ColourBy.GENERATED and document.generator.colours_points
-        look = (document.generator, document.project.month) if is_generated else None
+        look = (document.generator, document.month) if is_generated else None
         self.worker.submit(_PlanRequest(area, document.shown_edits, self._mask, self.by, look))
 
     def _show_plan(self, frame: _PlanFrame) -> None:

@@ -104,9 +104,9 @@ class ModelPicker(QWidget):
             self._importing.choose_model()
 
     def _show(self) -> None:
-        if self._document.is_open and self._document.generator is not self._shown:
-            self._shown = self._document.generator
+        if self._document.is_open and self._document.model is not self._shown:
+            self._shown = self._document.model
             models = *shipped_models(), self._document.project.model
             self.choice.offer({Path(name).name: name for name in models if name} | {"From a file…": None})
             self.choice.show_value(self._document.model_in_use)
-            self.licence.setText(shorten(self._document.generator.card.licence, _LONGEST_LICENCE, placeholder="…"))
+            self.licence.setText(shorten(self._document.model.card.licence, _LONGEST_LICENCE, placeholder="…"))

@@ -11,6 +11,7 @@ from scanpaint_app.commands.importing import Importing
 from scanpaint_app.commands.opening import Opening
 from scanpaint_app.commands.saving import Saving
 from scanpaint_app.dialogs.prompts import ask, tell
+from scanpaint_app.panels.look_bar import LookBar
 from scanpaint_app.panels.month_bar import MonthBar
 from scanpaint_app.panels.status import Banner, StatusBar
 from scanpaint_app.settings import folder_notices, settings
@@ -19,7 +20,7 @@ from scanpaint_app.state.colour_cache import ColourCache
 from scanpaint_app.state.document import Document
 from scanpaint_app.state.preview import LivePreview
 from scanpaint_app.tools.toolbox import Toolbox
-from scanpaint_app.ui.widgets import column
+from scanpaint_app.ui.widgets import column, row
 from scanpaint_app.views.workspace import EmptyPage, Workspace
 from scanpaint_app.window.docks import Docks
 from scanpaint_app.window.main_window import MainWindow
@@ -50,6 +51,7 @@ class Workbench(QObject):
         self.exporting = Exporting(window, document, self.jobs, self.colour_cache)
         self.banner = Banner()
         self.month_bar = MonthBar(document)
+        self.look_bar = LookBar(document, self.jobs)
         self.status = StatusBar(self.toolbox, self.jobs)
         self.workspace = Workspace(self.toolbox, self.preview, self.colour_cache)
         self.docks = Docks(window, self.toolbox, self.preview)
@@ -72,6 +74,7 @@ class Workbench(QObject):
         document.opened.connect(self._show_workspace)
         document.changed.connect(self._show_title)
         document.noticed.connect(self._show_notices)
+        self.look_bar.keeping_requested.connect(self.importing.keep_measured_colour)
         self.exporting.reported.connect(self._show_notices)
         for worker in self._workers:
             worker.failed.connect(self.banner.add)
@@ -91,7 +94,9 @@ class Workbench(QObject):
         centre = QWidget()
         self._pages.addWidget(self.empty_page)
         self._pages.addWidget(self.workspace)
-        centre.setLayout(column(self.banner, self._pages, self.month_bar, spacing=0))
+        below = row(self.month_bar, self.look_bar)
+        below.setStretchFactor(self.month_bar, 1)
+        centre.setLayout(column(self.banner, self._pages, below, spacing=0))
         self.window.setCentralWidget(centre)
         self.window.setStatusBar(self.status)
         if self.workspace.cloud:

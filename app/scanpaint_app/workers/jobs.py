@@ -21,7 +21,7 @@ class JobKind(StrEnum):
     SUBSAMPLE = "Previewing"
     POSES = "Reading the poses"
     EDITS = "Importing edits"
-    MODEL = "Loading the model"
+    PREPARE = "Preparing the scene"
     COLOURIZE = "Colourizing"
     SHEET = "Generating the year"
     EXPORT = "Exporting"
@@ -102,6 +102,10 @@ class Jobs(QWidget):
 
     def is_running(self, kind: JobKind) -> bool:
         return any(job.kind == kind for job in self.running)
+
+    def is_awaited(self, kind: JobKind) -> bool:
+        """Whether a job of this kind is running that has not been cancelled."""
+        return any(job.kind == kind and not job.is_cancelled for job in self.running)
 
     def cancel(self, *kinds: JobKind) -> None:
         for job in self.running:

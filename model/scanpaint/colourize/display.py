@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from scanpaint.cloud.colours import PointColours
 from scanpaint.cloud.samples import Samples
 from scanpaint.colourize.perspective.back_projection import pixels_seeing
+from scanpaint.colourize.points import colour_samples
 from scanpaint.edits.effect import Channels
 from scanpaint.generator.generator import Generator
 from scanpaint.progress import Progress, silent
@@ -45,7 +47,8 @@ class LiveColours:
     def __init__(self, samples: Samples) -> None:
         self._samples = samples
         count = len(samples.reflectance)
-        self._summer, self._rgb = np.empty((2, count, 3), np.uint8)
+        self._summer = np.empty((count, 3), np.uint8)
+        self._colours = PointColours(np.empty_like(self._summer), np.empty(count, np.uint8))
         self._needs_summer, self._needs_month = np.ones((2, count), bool)
         self._channels = Channels.unedited(samples.reflectance)
         self._generator: Generator | None = None
@@ -53,8 +56,8 @@ class LiveColours:
 
     def update(
         self, generator: Generator, channels: Channels, month: float | None, progress: Progress = silent
-    ) -> np.ndarray:
-        """(N, 3) uint8, which the next call overwrites. If `progress` cancels it, that call goes on from there."""
+    ) -> PointColours:
+        """The colours, which the next call overwrites. If `progress` cancels it, that call goes on from there."""
         self._needs_summer |= generator is not self._generator
         for now, before in zip(channels, self._channels, strict=True):
             if now is not before:
@@ -66,8 +69,9 @@ class LiveColours:
         for batch, samples, edited in self._batches(self._needs_summer, progress):
             self._summer[batch] = generator.summer_colours(samples, edited)
         for batch, samples, edited in self._batches(self._needs_month, progress):
-            self._rgb[batch] = generator.point_colours(samples, edited, month, summer=self._summer[batch])
-        return self._rgb
+            coloured = colour_samples(generator, samples, edited, month, self._summer[batch])
+            self._colours.rgb[batch], self._colours.source[batch] = coloured
+        return self._colours
 
     def _batches(self, is_stale: np.ndarray, progress: Progress) -> Iterator[tuple[np.ndarray, Samples, Channels]]:
         """The stale samples, with their indices and channels. Each batch is marked as done when the next is taken."""
@@ -96,12 +100,12 @@ class VisitedColours:
         self._rgb = known[0] if known else np.empty((count, 3), np.uint8)
         self._generated_from = np.stack(known[1]) if known else np.full((len(Channels._fields), count), -1, "f4")
 
-    def visit(self, raster: Raster, image: np.ndarray | None, channels: Channels) -> tuple[np.ndarray, np.ndarray]:
-        """Take in a view's image, if any. Returns every point's colour, and which are generated rather than grey."""
+    def visit(self, raster: Raster, image: np.ndarray, channels: Channels) -> tuple[np.ndarray, np.ndarray]:
+        """Take in a view's image. Returns every point's colour, and which are generated rather than grey."""
         if raster is not self._raster:
             self._pixels = pixels_seeing(raster, self._samples.position, self._samples.height)
             self._raster = raster
-        rgb = np.empty((0, 3), np.uint8) if image is None else np.array(image[..., :3]).reshape(-1, 3)
+        rgb = np.array(image[..., :3]).reshape(-1, 3)
         return _recolour(rgb, self._pixels, channels, self._greys.rgb, self._rgb, self._generated_from)
 
 
