@@ -49,6 +49,12 @@ _ONLY_PAVING, _DENSE = 0.9, 50
 _SAMPLE = 100_000  # points
 _ROW = 1 << 32
 """What one step along x adds to a node's key. One along y adds 1."""
+_STEPS = np.arange(-int(REACH / COLUMN), int(REACH / COLUMN) + 2)
+"""From a column's corner to the nodes that may be in reach of it, along one axis."""
+_OFFSETS = (_STEPS - [[0.25], [0.75]]) * COLUMN
+_SQUARED = np.array([np.add.outer(x**2, y**2) for x in _OFFSETS for y in _OFFSETS])
+_NEARNESS = ((1 - _SQUARED / REACH**2).clip(min=0) / (1 + _SQUARED / _NEAR**2)) ** 2
+"""The weight of the cell in each quarter of a column, for each of those nodes."""
 
 Features = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Each point's height, roughness and horizontality."""
@@ -117,15 +123,17 @@ def _intensity(cloud: Cloud, part: Part) -> np.ndarray:
 
 
 def _fit_field(cells: np.ndarray) -> ReflectanceField:
-    columns = np.unique((cells["i"] >> 1) * _ROW + (cells["j"] >> 1))
-    nodes = np.unique(columns[:, None] + [0, 1, _ROW, _ROW + 1])
+    corners = (cells["i"] >> 1) * _ROW + (cells["j"] >> 1)
+    nodes = np.unique(np.unique(corners)[:, None] + [0, 1, _ROW, _ROW + 1])
+    # For each cell, its rows of nodes in reach: where each begins and ends, and the key of its first place.
+    row_keys = corners[:, None] + _STEPS * _ROW + _STEPS[0]
+    starts, stops = nodes.searchsorted(row_keys), nodes.searchsorted(row_keys + len(_STEPS))
+    quarters = 2 * (cells["i"] & 1) + (cells["j"] & 1)
 
     def around(values: np.ndarray, weights: np.ndarray, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
         order = np.flatnonzero(weights)
         order = order[values[order].argsort(kind="stable")]
-        return _interquantile_means(
-            nodes, cells["i"][order], cells["j"][order], values[order], weights[order], low, high
-        )
+        return _interquantile_means(nodes, (row_keys, starts, stops, quarters), order, values, weights, low, high)
 
     fullness = np.minimum(cells["ground"] / _FULL_CELL, 1)
     paved = fullness**2 / (1 + (cells["roughness"] / _SMOOTH) ** 2) ** 2
@@ -184,30 +192,32 @@ def _summarise(
 
 @kernel
 def _interquantile_means(
-    nodes: np.ndarray, i: np.ndarray, j: np.ndarray, values: np.ndarray, weights: np.ndarray, low: float, high: float
+    nodes: np.ndarray,
+    rows: tuple[np.ndarray, ...],
+    order: np.ndarray,
+    values: np.ndarray,
+    weights: np.ndarray,
+    low: float,
+    high: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """At each node, the weighted mean of the cells in reach between two quantiles, and their total weight.
 
-    The cells come in order of value, so each node meets its own in order too, and none has to sort them.
+    `order` has the cells by rising value, so each node meets its own in order too, and none has to sort them.
     """
-    steps = int(REACH / COLUMN) + 1
+    row_keys, starts, stops, quarters = rows
     totals, passed, sums = np.zeros((3, len(nodes)))
     for is_summing in (False, True):
-        for cell in range(len(values)):
-            x, y = (i[cell] + 0.5) / 2, (j[cell] + 0.5) / 2
-            for row in range((i[cell] >> 1) - steps + 1, (i[cell] >> 1) + steps + 1):
-                first = row * _ROW + (j[cell] >> 1) - steps + 1
-                node = np.searchsorted(nodes, first)
-                while node < len(nodes) and nodes[node] < first + 2 * steps:
-                    squared = ((row - x) ** 2 + (nodes[node] - row * _ROW - y) ** 2) * COLUMN**2
-                    weight = weights[cell] * (max(1 - squared / REACH**2, 0) / (1 + squared / _NEAR**2)) ** 2
+        for cell in order:
+            for row in range(len(_STEPS)):
+                nearness = _NEARNESS[quarters[cell], row]
+                for node in range(np.uint64(starts[cell, row]), np.uint64(stops[cell, row])):
+                    weight = weights[cell] * nearness[np.uint64(nodes[node] - row_keys[cell, row])]
                     if is_summing:
                         start = max(passed[node], low * totals[node])
                         passed[node] += weight
                         sums[node] += values[cell] * max(min(passed[node], high * totals[node]) - start, 0)
                     else:
                         totals[node] += weight
-                    node += 1
     return sums / np.maximum((high - low) * totals, 1e-300), totals
 
 
