@@ -12,6 +12,7 @@ import pytest
 
 from scale_jobs import contents, stopping_at
 from scanpaint import ScanpaintError
+from scanpaint.cli.main import run
 from scanpaint.cloud import partition as parts
 from scanpaint.edits import PAPER_THRESHOLD, Edit
 from scanpaint.errors import Cancelled
@@ -19,7 +20,7 @@ from scanpaint.jobs.export import colour_project, export_project, write_cloud
 from scanpaint.project import Project
 from scanpaint.project.opening import Purpose, open_project
 from scanpaint.runtime import out_of_core
-from survey_files import UTM
+from survey_files import UTM, write_las, yard
 
 
 @pytest.mark.parametrize("options", [{}, {"poses": None}, {"from_photos": True, "replace_intensity": True}])
@@ -34,6 +35,18 @@ def test_a_cloud_on_disk_is_exported_as_the_window_exports_it(job, monkeypatch, 
     assert isinstance(exported.colours.rgb.base, out_of_core.MappedFile)
     assert contents("out") == contents("window")
     assert (laspy.read("out/a.las").painted_reflectance == 1).any()
+
+
+@pytest.mark.parametrize("model", ["street-open", "aerial"])
+def test_one_tile_alone_has_the_bytes_that_it_has_in_the_set(job, monkeypatch, request, model):
+    monkeypatch.setattr(parts, "PART", 25_000)
+    xyz, intensity = yard()
+    write_las("c.las", xyz[::3] + UTM + (29, 0, 0), intensity=2 * intensity[::3])
+    colourize = ["colourize", "a.las", "b.las", "c.las", "--model", model, "--month", "10", "-o"]
+    assert run([*colourize, "set"]) == 0
+    request.getfixturevalue("little_memory")
+    assert run([*colourize, "alone", "--only", "c.las"]) == 0
+    assert contents("alone") == {"c.las": contents("set")["c.las"]}
 
 
 def test_parts_leave_no_seams(job, monkeypatch):
