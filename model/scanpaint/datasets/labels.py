@@ -129,7 +129,7 @@ def _coded_sets(scene: Scene) -> MaterialSets:
         table[list(_SEMANTIC_KITTI_SETS)] = list(_SEMANTIC_KITTI_SETS.values())
         return MaterialSets(table[codes], ["SemanticKITTI labels"])
     # Scanners number their heads and channels in user_data, from 0 or 1.
-    elif (codes := read_dimension(scene, "user_data")) is not None and _are_material_codes(codes) and codes.max() > 4:
+    elif (codes := read_dimension(scene, "user_data")) is not None and _are_material_codes(codes) and codes.max() > 3:
         origin = "material codes in user_data"
     else:
         return MaterialSets(np.zeros(len(scene), np.uint32), [])

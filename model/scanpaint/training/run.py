@@ -169,7 +169,8 @@ def _campaign_months(frames: list[PhotoFrame]) -> tuple[float, ...]:
 def credited(card: AnyCard, name: str, options: TrainingOptions) -> AnyCard:
     """The card of the trained model: this run's sources and licence, after those of the model that it starts from."""
     sources = card.sources + (options.credits or tuple(path.resolve().name for path in options.data.paths))
-    terms = [*card.licence.split("; "), options.licence or (UNSTATED_LICENCE if options.data.paths else "")]
+    added = options.licence or (UNSTATED_LICENCE if options.data.paths else "")
+    terms = [*card.licence.split("; "), *added.split("; ")]
     licence = "; ".join(dict.fromkeys(filter(None, terms))) or "CC0 1.0"
     return card.model_copy(update={"name": name, "sources": tuple(dict.fromkeys(sources)), "licence": licence})
 

@@ -57,7 +57,8 @@ def _prepare(
     else:
         network, card = MaterialNetwork(), MaterialCard(name="", licence="", sources=("scanpaint's street simulator",))
     card = credited(card, target.stem, options)
-    model_card = credited(model_card, target.stem, options)
+    terms = {"credits": card.sources, "licence": card.licence}  # the whole model is bound by those of its parts
+    model_card = credited(model_card, target.stem, options.model_copy(update=terms))
 
     def write(path: Path, trained: MaterialNetwork, card: MaterialCard) -> None:
         write_model(path, generator, model_card.model_copy(update={"materials": card.with_network(trained)}))
