@@ -18,7 +18,7 @@ def test_an_airborne_cloud_is_painted_from_above_and_delivered(new_window, light
     analyst.stroke(analyst.views.picture, start, end)
     column, row = analyst.frame.surface.to_image(middle[None])[0].astype(int)
     assert (analyst.picture - before)[row - 1 : row + 2, column].mean(1).max() > 40  # the mouse moves by whole pixels
-    assert abs(analyst.views.cloud.view.orbit.pivot[2]) < 1
+    assert abs(analyst.views.cloud.view.orbit.pivot[2] - middle[2]) < 1
 
     analyst.menu("File", "Export orthophoto")
     analyst.type(analyst.dialog.file, tmp_path / "town.tif")

@@ -161,7 +161,7 @@ def test_a_project_whose_edits_name_a_crs_takes_a_stroke_and_saves(new_window, p
     write_project(project, replace(read_project(project), edits=(line,)))
     analyst = new_window().start(project)
     assert not analyst.document.has_unsaved_work
-    assert analyst.frame.reflectance.max() == 1
+    assert analyst.frame.channels.reflectance.max() == 1
     analyst.paint()
     assert "touch no point" not in analyst.banner
     assert [len(copy.edits) for copy in autosaves()] == [2]

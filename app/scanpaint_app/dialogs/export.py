@@ -87,7 +87,7 @@ class CloudExportDialog(ExportDialog):
         self.season = DropDown({}, "A month changes measured colour as far as the season would")
         self.source = Label(wrap=True)
         boxes = list(self.options.values())
-        rows = {
+        rows: dict[str, QWidget | QLayout] = {
             "Colour": column(self.source, *boxes[:3]),
             "Orthophoto": row(self.orthophoto, browse),
             "Season": self.season,

@@ -53,7 +53,7 @@ class _EditListModel(QAbstractListModel):
         if role == Role.DecorationRole:
             return _swatch_of(edit)
         if role == Role.ToolTipRole:
-            return ", ".join(filter(None, [edit.material and edit.material.name.lower(), edit.colour]))
+            return ", ".join(filter(None, [edit.material.name.lower() if edit.material else "", edit.colour]))
         return edit.name or edit.shape.title() if role in (Role.DisplayRole, Role.EditRole) else None
 
     def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:

@@ -83,7 +83,7 @@ def choices(*modes: ColourBy) -> dict[str, ColourBy]:
 
 def material_legend(materials: np.ndarray) -> Legend:
     """The materials that occur among these codes."""
-    present = map(Material, np.flatnonzero(np.bincount(materials)))
+    present = map(Material, np.flatnonzero(np.bincount(materials)).tolist())
     return tuple((material.name.lower(), _MATERIALS[material]) for material in present)
 
 

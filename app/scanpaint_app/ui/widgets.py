@@ -175,7 +175,7 @@ class ColourField(QWidget):
         self.text = _Text(placeholderText="Unchanged", clearButtonEnabled=True)
         self.text.setToolTip("Such as #b03a2e or firebrick. Empty leaves the colour to the model.")
         self.text.editingFinished.connect(self._read)
-        self.text.textEdited.connect(lambda text: text or self._pick(None))
+        self.text.textEdited.connect(lambda text: None if text else self._pick(None))
         self.setLayout(row(self.swatch, self.text))
 
     def show_value(self, colour: str | None) -> None:

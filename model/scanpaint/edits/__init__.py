@@ -7,6 +7,6 @@ from scanpaint.edits.draping import draped
 from scanpaint.edits.edit import PAPER_THRESHOLD, PRESETS, Edit
 from scanpaint.edits.effect import MATERIALS, Action, Channels, Effect
 from scanpaint.edits.markings import centre_line
-from scanpaint.edits.object_region import object_region
+from scanpaint.edits.objects import object_region
 from scanpaint.edits.placing import fitted_in_depth, place_edits, reflectance_beside
 from scanpaint.edits.region import Box, Pattern, Region, Shape, Target

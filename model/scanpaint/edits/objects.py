@@ -38,7 +38,7 @@ def object_region(scene: Scene, object_id: int, material: Material, told: Materi
     frame = scene.frame
     axes = 3 if frame.axes == Axes.EARTH_CENTRED else 2  # two earth-centred coordinates are no place
     rings = shapely.get_rings(shapely.get_parts(shapely.force_3d(outline, bottom)))
-    parts = [frame.to_file(ring.coords[:-1])[:, :axes].tolist() for ring in rings]
+    parts = tuple(frame.to_file(ring.coords[:-1])[:, :axes].tolist() for ring in rings)
     # The box is there for its heights. It is wider than the outline, so that vertices can be dragged outwards.
     west, south, east, north = outline.envelope.buffer(outline.envelope.length / 4).bounds
     box = frame.to_file([[west, south, bottom], [east, north, top]]).tolist()
