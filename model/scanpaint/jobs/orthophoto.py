@@ -12,7 +12,7 @@ from scanpaint.cloud.frame import LocalBox
 from scanpaint.edits import apply_edits
 from scanpaint.errors import ScanpaintError, needing_extra
 from scanpaint.generator.inputs.ortho import pixel_size_for
-from scanpaint.generator.orthophoto import OrthoTile, generate_tile, tiles_of
+from scanpaint.generator.orthophoto import TILE, OrthoTile, generate_tile, tiles_of
 from scanpaint.io.files import atomic_path, check_outputs, make_folder
 from scanpaint.months import month_endings
 from scanpaint.progress import Notify, Progress, silent
@@ -100,7 +100,8 @@ def write_orthophoto(
         import rasterio
 
     pixel = pixel or (_STREET_PIXEL if opened.generator.colours_points else pixel_size_for(scene))
-    tiles = _within(tiles_of(scene, pixel), None if box is None else LocalBox.of(box, scene.frame).corners)
+    tiles = _with_filled_margins(tiles_of(scene, pixel)) if opened.generator.colours_points else tiles_of(scene, pixel)
+    tiles = _within(tiles, None if box is None else LocalBox.of(box, scene.frame).corners)
     if not tiles:
         raise ScanpaintError("No point lies inside the clip box")
     first = np.min([tile.first for tile in tiles], 0)
@@ -129,6 +130,22 @@ def write_orthophoto(
             file.write(image, window=((top, top + image.shape[1]), (left, left + image.shape[2])))
 
 
+def _with_filled_margins(tiles: list[OrthoTile]) -> list[OrthoTile]:
+    """The tiles, grown within their squares as far as a point's colour is spread, so that no strip is left between."""
+    margin = _margin_for(tiles[0].pixel)
+    low, high = np.min([tile.first for tile in tiles], 0), np.max([tile.last for tile in tiles], 0)
+    grown = []
+    for tile in tiles:
+        corner = tile.first // TILE * TILE
+        first = np.max([tile.first - margin, corner, low], 0)
+        grown.append(tile._replace(first=first, last=np.min([tile.last + margin, corner + TILE - 1, high], 0)))
+    return grown
+
+
+def _margin_for(pixel: float) -> int:
+    return int(FILLED_GAP / pixel) + 2
+
+
 def _within(tiles: list[OrthoTile], box: np.ndarray | None) -> list[OrthoTile]:
     if box is None:
         return tiles
@@ -139,7 +156,7 @@ def _within(tiles: list[OrthoTile], box: np.ndarray | None) -> list[OrthoTile]:
 
 def _bands_of_points(opened: OpenProject, tile: OrthoTile) -> np.ndarray:
     """`_bands_of` for a point model: each pixel has the colour of its highest point, or of the nearest."""
-    margin = int(FILLED_GAP / tile.pixel) + 2
+    margin = _margin_for(tile.pixel)
     low, high = (tile.first - margin) * tile.pixel, (tile.last + margin + 0.5) * tile.pixel
     plan = Plan(opened.scene, np.array([[*low, -np.inf], [*high, np.inf]]), tile.pixel)
     channels = apply_edits(opened.project.edits, plan.samples)

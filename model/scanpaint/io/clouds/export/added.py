@@ -140,10 +140,12 @@ def _edited(scene: Scene, edits: Sequence[Edit], with_intensities: bool) -> list
 def _fill_undrawn(scene: Scene, keeps_measured: bool, values: np.ndarray, intensities: np.ndarray) -> None:
     """Gives the points that are not drawn the reflectance of the same rank as their intensity, and its grey."""
     step = len(scene) // SAMPLE_SIZE + 1
-    ranked = [np.sort(scene.scratch.strided(array, step)) for array in (scene.intensity, scene.reflectance)]
+    ranked = np.sort([scene.scratch.strided(array, step) for array in (scene.intensity, scene.reflectance)])
     start = 0
     for places in scene.scratch.index_batches(scene.source.undrawn):
-        reflectance = np.interp(scene.source.undrawn_intensity[start : (start := start + len(places))], *ranked)
+        reflectance = np.interp(
+            scene.source.undrawn_intensity[start : (start := start + len(places))], ranked[0], ranked[1]
+        )
         sources = np.full(len(places), ColourSource.MEASURED if keeps_measured else ColourSource.GREY, np.uint8)
         _scatter(places, grey_of(reflectance), sources, reflectance.astype(np.float32), np.zeros_like(sources), values)
         if len(intensities):
