@@ -1,6 +1,7 @@
 """The voxel pyramid and the sparse operations, against plain dense versions."""
 
 import numpy as np
+import pytest
 import torch
 import torch.nn.functional as F
 from hypothesis import given, settings
@@ -41,7 +42,8 @@ def test_every_level_has_the_centroids_and_neighbours_of_its_voxels(seed, count)
         rows = level.parents[rows]
 
 
-def test_a_convolution_and_its_gradients_are_those_of_a_dense_one():
+@pytest.mark.parametrize("precision", [torch.float32, torch.float64], ids=["compiled", "gathered, as on a GPU"])
+def test_a_convolution_and_its_gradients_are_those_of_a_dense_one(precision):
     points, *rest = scattered(0)
     pyramid = build_pyramid(points, *rest, 1)
     voxels = Voxels.of(pyramid.levels[0])
@@ -50,7 +52,7 @@ def test_a_convolution_and_its_gradients_are_those_of_a_dense_one():
     rows, kernel = torch.randn(len(cells) - 1, 4, requires_grad=True), torch.randn(27, 4, 5, requires_grad=True)
     dense = torch.zeros(*cells.max(0) + 1, 4).index_put(tuple(torch.tensor(cells[1:].T)), rows).permute(3, 0, 1, 2)
     wanted = F.conv3d(dense, kernel.permute(2, 1, 0).unflatten(2, (3, 3, 3)), padding=1)[:, *cells[1:].T].T
-    found = convolve(F.pad(rows, (0, 0, 1, 0)), kernel, voxels.neighbours)[1:]
+    found = convolve(F.pad(rows, (0, 0, 1, 0)).to(precision), kernel, voxels.neighbours)[1:].float()
     assert torch.allclose(found, wanted, atol=1e-4)
     gradients = (torch.autograd.grad(out.square().sum(), (rows, kernel)) for out in (found, wanted))
     assert all(torch.allclose(a, b, atol=1e-2) for a, b in zip(*gradients, strict=True))
@@ -73,3 +75,16 @@ def test_a_distant_point_changes_no_output():
     with torch.no_grad():
         alone, beside = (network([*map(Voxels.of, build_pyramid(*one, 2).levels)]) for one in (near, joined))
     assert torch.allclose(alone[1:], beside[1:-1], atol=1e-5)
+
+
+def test_the_compiled_network_gives_what_torch_does(device):
+    network, levels = (
+        SparseUNet(5, (24, 48, 32), (8, 24, 8), (1, 2, 1)),
+        build_pyramid(*scattered(2, 9000, 2), 3).levels,
+    )
+    for parameter in network.parameters():
+        parameter.data += 0.05 * torch.randn_like(parameter)
+    with torch.no_grad():
+        compiled = network([*map(Voxels.of, levels)], 0.5)
+    in_torch = network.to(device)([Voxels.of(level, device) for level in levels], 0.5)
+    assert torch.allclose(compiled, in_torch.cpu(), atol=1e-3)

@@ -1,4 +1,4 @@
-"""The sparse U-Net's steps for inference on a CPU. They work tile by tile in the cache, and skip the empty neighbours.
+"""The sparse U-Net's steps on a CPU. They work tile by tile in the cache, and skip the empty neighbours.
 
 That is three times as quick as torch, and the result does not depend on the number of threads. All is float32.
 """
@@ -117,6 +117,54 @@ def add_parents(x: np.ndarray, coarse: np.ndarray, parents: np.ndarray) -> None:
 
 
 @kernel
+def _pair_up(neighbours: np.ndarray, offset: int, pairs: np.ndarray) -> int:
+    """Lists the voxels that have a neighbour at this offset, each with that neighbour, and gives their number."""
+    found = np.uint32(0)
+    for n in range(len(neighbours)):
+        pairs[found, 0], pairs[found, 1] = n, neighbours[n, offset]
+        found += np.uint32(neighbours[n, offset] != EMPTY)
+    return np.intp(found)
+
+
+@kernel
+def convolve(rows: np.ndarray, kernel: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """A submanifold convolution with a `padded` kernel."""
+    out = np.zeros((len(neighbours) + 1, kernel.shape[2]), np.float32)
+    pairs = np.empty((_TILE + _ROWS, 2), np.uint32)
+    for start in range(0, len(neighbours), _TILE):
+        for offset in range(len(kernel)):
+            count = _pair_up(neighbours[start : start + _TILE], offset, pairs)
+            _multiply_add(out[start:], rows, kernel[offset], pairs, count)
+    return out[:-1]
+
+
+@kernel
+def kernel_gradient(rows: np.ndarray, gradient: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """The gradient of `convolve`'s kernel, given the `padded` one of its result. `rows` has a multiple of 4 columns."""
+    total = np.zeros((27, rows.shape[1], gradient.shape[1]), np.float32)
+    pairs = np.empty((_TILE + 1, 2), np.uint32)
+    for start in range(0, len(neighbours), _TILE):
+        tile = gradient[start:]
+        for offset in range(27):
+            count, sums = _pair_up(neighbours[start : start + _TILE], offset, pairs), total[offset]
+            for column in range(0, gradient.shape[1], LANES):
+                for k in range(0, rows.shape[1], 4):
+                    a, b = load(sums, k, column), load(sums, k + 1, column)
+                    c, d = load(sums, k + 2, column), load(sums, k + 3, column)
+                    for n in range(count):
+                        values, source = load(tile, pairs[n, 0], column), pairs[n, 1]
+                        a = add_scaled(a, rows[source, k], values)
+                        b = add_scaled(b, rows[source, k + 1], values)
+                        c = add_scaled(c, rows[source, k + 2], values)
+                        d = add_scaled(d, rows[source, k + 3], values)
+                    store(sums, k, column, a)
+                    store(sums, k + 1, column, b)
+                    store(sums, k + 2, column, c)
+                    store(sums, k + 3, column, d)
+    return total
+
+
+@kernel
 def convolve_and_mix(
     x: np.ndarray, neighbours: np.ndarray, narrow: np.ndarray, kernel: np.ndarray, mix: np.ndarray, bias: np.ndarray
 ) -> None:
@@ -129,11 +177,7 @@ def convolve_and_mix(
             for column in range(x.shape[1]):
                 around[n, column] = rows[n, column]
         for offset in range(len(kernel)):
-            found = np.uint32(0)
-            for n in range(len(rows)):
-                pairs[found, 0], pairs[found, 1] = n, near[n, offset]
-                found += np.uint32(near[n, offset] != EMPTY)
-            _multiply_add(around, narrow, kernel[offset], pairs, np.intp(found))
+            _multiply_add(around, narrow, kernel[offset], pairs, _pair_up(near, offset, pairs))
         for n in range(len(rows)):
             for column in range(0, around.shape[1], LANES):
                 store(around, n, column, relu(load(around, n, column)))

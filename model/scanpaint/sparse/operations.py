@@ -6,6 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from scanpaint.sparse import kernels
+from scanpaint.sparse.kernels import padded
+
 
 def _gathered(rows: Tensor, index: Tensor) -> Tensor:
     """`rows[index]`. On a GPU, a row must be a multiple of 16 bytes."""
@@ -49,12 +52,35 @@ class _Convolution(torch.autograd.Function):
         return of_rows, (around.T @ gradient).view_as(kernel), None
 
 
+class _CompiledConvolution(torch.autograd.Function):
+    """`_Convolution` on a CPU, in float32."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, kernel: Tensor, neighbours: Tensor) -> Tensor:
+        ctx.save_for_backward(rows, kernel, neighbours)
+        return _convolved(rows, kernel, neighbours)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:  # type: ignore[override]
+        rows, kernel, neighbours = ctx.saved_tensors
+        of_kernel = kernels.kernel_gradient(rows.detach().numpy(), padded(gradient), neighbours.numpy())
+        of_rows = _convolved(gradient, kernel.flip(0).transpose(1, 2), neighbours)
+        return of_rows, torch.from_numpy(of_kernel[..., : kernel.shape[2]]), None
+
+
+def _convolved(rows: Tensor, kernel: Tensor, neighbours: Tensor) -> Tensor:
+    out = kernels.convolve(rows.detach().contiguous().numpy(), padded(kernel), neighbours.numpy())
+    return torch.from_numpy(out[:, : kernel.shape[2]])
+
+
 def take_rows(rows: Tensor, index: Tensor) -> Tensor:
     return _TakeRows.apply(rows, index)
 
 
 def convolve(rows: Tensor, kernel: Tensor, neighbours: Tensor) -> Tensor:
     """A submanifold convolution with a (27, inputs, outputs) kernel. EMPTY's row, and its gradient, must be 0."""
+    if rows.is_cpu and rows.dtype == torch.float32 and rows.shape[1] % 4 == 0:
+        return _CompiledConvolution.apply(rows, kernel, neighbours)
     return _Convolution.apply(rows, kernel.to(rows.dtype), neighbours)
 
 

@@ -21,6 +21,8 @@ _ROOM = (20480, 9216, 3584, 1280, 448, 160)
 """The rows at each level for one crop of a batch: about what the mean crop needs."""
 _QUERIES = 2560
 """Points that are scored, for one crop of a batch."""
+_FEWEST_CROPS = 3
+"""A smaller batch has smaller crops, since a step that sees only one scanner is a noisy one."""
 _MISFITS = 3
 """A batch is full once this many crops have not fitted."""
 _SIMULATED_SHARE = 0.55
@@ -123,19 +125,20 @@ class BatchMaker(IterableDataset[Batch]):
 
     def batch(self, rng: np.random.Generator) -> Batch:
         packer, misfits = _Packer(self._size, self._depth), 0
+        typical = _ROOM[0] * min(self._size / _FEWEST_CROPS, 1)
         while misfits < _MISFITS or not packer.queries:
             free = packer.room[0] - packer.used[0]
-            voxels = min(rng.uniform(0.5, 1.8) * _ROOM[0], 0.8 ** (misfits + 1) * free)
+            voxels = min(rng.uniform(0.5, 1.8) * typical, 0.8 ** (misfits + 1) * free)
             crop = cut(self._scan(rng), int(voxels), rng)
             while rng.random() < _PASTE_CHANCE:
                 crop = pasted(crop, self._scan(rng), rng)
             crop = thinned(crop, rng)
-            chosen = balanced_choice(crop, min(int(0.8 * _QUERIES), len(crop) // 3 + 1), rng)
+            chosen = balanced_choice(crop, min(int(0.8 * _QUERIES * typical / _ROOM[0]), len(crop) // 3 + 1), rng)
             if not (places := packer.add(distorted(crop, rng), chosen)):
                 misfits += 1
             elif rng.random() < _TWIN_CHANCE and (twins := packer.add(distorted(crop, rng), chosen)):
                 packer.pair(places, twins)
-            if free < 0.2 * _ROOM[0]:
+            if free < 0.2 * typical:
                 break
         return packer.batch()
 
