@@ -10,6 +10,7 @@ from pyproj import CRS, Transformer
 from scanpaint import load_generator, rasterize, read_cloud
 from scanpaint.cli.main import run
 from scanpaint.datasets.index import DatasetSpec, index_dataset
+from scanpaint.evaluation.clouds import without_classes
 from scanpaint.generator.model_file import read_model
 from scanpaint.io.images import write_image
 from scanpaint.training.data.real import photo_loaders
@@ -81,7 +82,7 @@ def test_in_the_south_only_dates_are_shifted_and_they_wrap(southern):
 @pytest.mark.usefixtures("model_hub")
 def test_a_southern_photo_is_scored_against_its_own_season(southern, capfd):
     generator = load_generator()
-    cloud = read_cloud(southern / "cloud.las")
+    cloud = without_classes(read_cloud(southern / "cloud.las"))
     for frame, month in zip(frames_of(southern), (1, 10.983, 3, 7), strict=True):
         Image.fromarray(generator.render(rasterize(cloud, frame.camera), month)).save(frame.camera.photo)
     change_frames(southern, *[{"split": "val"}] * 4)

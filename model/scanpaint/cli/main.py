@@ -9,9 +9,10 @@ import typer
 from typer.core import TyperGroup, TyperOption
 
 from scanpaint.cli.aerial import aerial
+from scanpaint.cli.evaluation import evaluate
 from scanpaint.cli.jobs import colourize, dataset, info, orthophoto, pairs, render
 from scanpaint.cli.terminal import interrupted, notify
-from scanpaint.cli.training import evaluate, train
+from scanpaint.cli.training import train
 from scanpaint.cli.window import demo, window
 from scanpaint.errors import ScanpaintError
 from scanpaint.runtime.process import configure_process

@@ -140,11 +140,17 @@ class PhotoView(NamedTuple):
     """H×W×3 uint8, at the camera's size."""
 
 
-def views_of(frames: Sequence[PhotoFrame], device: torch.device, step: str, progress: Progress) -> Iterator[PhotoView]:
+def views_of(
+    frames: Sequence[PhotoFrame],
+    device: torch.device,
+    step: str,
+    progress: Progress,
+    read: Callable[[CloudFiles], Scene] = CloudFiles.read,
+) -> Iterator[PhotoView]:
     """Each frame's raster and photo. Frames that see no points are left out."""
     done = 0
     for files, group in by_cloud(frames).items():
-        cloud = files.read()
+        cloud = read(files)
         for frame in group:
             progress(step, done / len(frames))
             done += 1

@@ -1,1 +1,1 @@
-"""Scoring a generator against real photos, and exporting labelled images to train other networks on."""
+"""Scoring a model against real photos and labelled clouds."""

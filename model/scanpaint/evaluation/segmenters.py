@@ -9,14 +9,12 @@ from PIL import Image
 from torch import Tensor
 
 from scanpaint.cloud.materials import Material
-from scanpaint.datasets.images import to_tensor
 from scanpaint.datasets.index import PhotoFrame, PhotoView, by_cloud, views_of
 from scanpaint.datasets.labels import UNLABELLED, point_materials
-from scanpaint.pretrained.hub import downloading, imagenet_normalised
+from scanpaint.evaluation.likeness import DINO, PatchFeatures
+from scanpaint.pretrained.hub import downloading
 from scanpaint.progress import Progress
 
-DINO = "facebook/dinov2-small"
-PATCH = 14  # pixels
 PROBE_CLASSES = {
     "road": (Material.ROAD, Material.MARKING),
     "pavement": (Material.PAVEMENT,),
@@ -26,7 +24,6 @@ PROBE_CLASSES = {
     "car": (Material.VEHICLE,),
     "other": (Material.FURNITURE, Material.SIGN, Material.PERSON),
 }
-_MAX_PATCHES = 1400  # a larger image is shrunk
 _MAX_PHOTOS = 60  # to fit the probe to
 
 
@@ -42,7 +39,7 @@ class HubSegmenter:
         names = self._pipeline.model.config.id2label or {}
         self.classes = tuple(dict.fromkeys(["unlabelled", *names.values()]))
 
-    def __call__(self, image: np.ndarray) -> np.ndarray:
+    def __call__(self, image: np.ndarray, _: Tensor) -> np.ndarray:
         labels = np.zeros(image.shape[:2], np.int64)
         for segment in self._pipeline(Image.fromarray(image)):
             labels[np.asarray(segment["mask"]) > 0] = self.classes.index(segment["label"])
@@ -55,34 +52,23 @@ class ProbeSegmenter:
     name = f"a linear probe on {DINO}"
     classes = tuple(PROBE_CLASSES)
 
-    def __init__(self, frames: Sequence[PhotoFrame], device: torch.device, progress: Progress) -> None:
-        with downloading(DINO):
-            from transformers import AutoModel
-
-            self._dino = AutoModel.from_pretrained(DINO).to(device).eval()
+    def __init__(
+        self, frames: Sequence[PhotoFrame], dino: PatchFeatures, device: torch.device, progress: Progress
+    ) -> None:
+        self._dino = dino
         chosen = frames[:: -(-len(frames) // _MAX_PHOTOS)]
         patches = [self._labelled_patches(view) for view in views_of(chosen, device, "Fitting the segmenter", progress)]
         features, shares = (torch.cat(part) for part in zip(*patches, strict=True))
         self._probe = _logistic_regression(features, shares)
 
-    def __call__(self, image: np.ndarray) -> np.ndarray:
+    def __call__(self, image: np.ndarray, features: Tensor) -> np.ndarray:
         with torch.no_grad():
-            logits = self._probe(self._features(image)).permute(2, 0, 1)
+            logits = self._probe(features).permute(2, 0, 1)
         return F.interpolate(logits[None], image.shape[:2], mode="bilinear")[0].argmax(0).numpy()
-
-    @torch.no_grad()
-    def _features(self, image: np.ndarray) -> Tensor:
-        """The (rows, columns, D) features of an image's patches."""
-        height, width = image.shape[:2]
-        step = max(PATCH, (height * width / _MAX_PATCHES) ** 0.5)
-        rows, columns = max(1, round(height / step)), max(1, round(width / step))
-        x = F.interpolate(to_tensor(image)[None], (rows * PATCH, columns * PATCH), mode="bilinear", antialias=True)
-        tokens = self._dino(imagenet_normalised(x).to(self._dino.device)).last_hidden_state
-        return tokens[0, 1:].view(rows, columns, -1).cpu()  # the first is the class token
 
     def _labelled_patches(self, view: PhotoView) -> tuple[Tensor, Tensor]:
         """The features of the patches that have labelled points, and each class's share of those."""
-        features = self._features(view.photo)
+        features = self._dino(view.photo)
         index = view.raster.filled.index
         materials = np.where(index >= 0, point_materials(view.raster.scene)[index], UNLABELLED)
         masks = torch.from_numpy(np.stack([np.isin(materials, members) for members in PROBE_CLASSES.values()]))
@@ -92,7 +78,7 @@ class ProbeSegmenter:
 
 
 Segmenter = HubSegmenter | ProbeSegmenter
-"""A function from an image to H×W indices into its `classes`."""
+"""A function from an image and its `PatchFeatures` to H×W indices into its `classes`."""
 
 
 def labelled_frames(frames: Sequence[PhotoFrame], progress: Progress) -> list[PhotoFrame]:
