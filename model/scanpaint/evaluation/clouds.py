@@ -92,7 +92,7 @@ def compare_with_labels(
     for kind, is_true in kinds.items():
         is_false = is_judged & (labels & material_set(*KINDS[kind]) == 0)
         is_found = np.isin(materials, KINDS[kind])
-        iou[kind] = np.count_nonzero(is_true & is_found) / np.count_nonzero(is_true | is_false & is_found)
+        iou[kind] = float(np.sum(is_true & is_found) / np.sum(is_true | (is_false & is_found)))
     green = {kind: _green_share(summer[kinds[kind]]) for kind in COLOURED_KINDS if kind in kinds}
     crowns = {} if winter is None else _crown_shares(winter[kinds["foliage"]])
     return _scores(iou, green, crowns)

@@ -69,7 +69,7 @@ class VisiblePoints:
         is_mark = on_road & (intensity > _PAINT * np.median(intensity[on_road])) & (real[self.pixels] > _MARK)
         is_plain = on_road & (self._highest(real, 2 * _SLACK + 1) < _PLAIN)
         contrast = Ratio(*(float(self._highest(ridges, _SLACK)[is_mark].sum()) for ridges in (made, real)))
-        return contrast, Ratio(np.count_nonzero(made[self.pixels][is_plain] > _FALSE_MARK), np.count_nonzero(is_plain))
+        return contrast, Ratio(float(np.sum(made[self.pixels][is_plain] > _FALSE_MARK)), float(is_plain.sum()))
 
     def flicker(self, image: np.ndarray, later: Self, later_image: np.ndarray) -> Ratio:
         """The mean change in levels of the points that both views see."""
@@ -93,7 +93,7 @@ class VisiblePoints:
         scene = self.raster.scene
         offsets = scene.points[self.points] - scene.frame.to_local(self.raster.camera.position)
         aside = offsets @ np.cross(self._ahead, (0, 0, 1))
-        return (np.abs([aside, offsets @ self._ahead, scene.height[self.points]]).T < _LANE).all(axis=1)
+        return np.logical_and.reduce(np.abs([aside, offsets @ self._ahead, scene.height[self.points]]).T < _LANE, 1)
 
     def _ridges(self, image: np.ndarray) -> np.ndarray:
         """How much brighter each pixel is than the road on both sides of it."""

@@ -165,7 +165,7 @@ def _thinned(found: SimulatedScan, spacing: float) -> SimulatedScan:
     """One point in each cube of side `spacing`, as surveys are often delivered."""
     cells = np.floor(found.xyz / spacing).astype(np.int64) @ (1, 2**20, 2**40)
     kept = np.sort(np.unique(cells, return_index=True)[1])
-    return SimulatedScan(*(column[kept] for column in found))
+    return SimulatedScan._make(column[kept] for column in found)
 
 
 def _waves(rng: np.random.Generator, xyz: Floats, wavelength: float) -> Floats:
