@@ -231,8 +231,8 @@ def _interpolate(nodes: np.ndarray, scales: np.ndarray, points: np.ndarray) -> n
         i, j = voxel_of(points[0, n]) >> 2, voxel_of(points[1, n]) >> 2
         if n == 0 or i * _ROW + j != column:
             column = i * _ROW + j
-            west = min(np.searchsorted(nodes, column), len(nodes) - 2)
-            east = min(np.searchsorted(nodes, column + _ROW), len(nodes) - 2)
+            west = min(int(np.searchsorted(nodes, column)), len(nodes) - 2)
+            east = min(int(np.searchsorted(nodes, column + _ROW)), len(nodes) - 2)
         u, v = np.float32(x - i), np.float32(y - j)
         for k in range(4):
             left = scales[west, k] + v * (scales[west + 1, k] - scales[west, k])
