@@ -10,8 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from scanpaint.camera import Lens
-from scanpaint.cloud.materials import CROWNS, Material
-from scanpaint.training.photo_scans.labelled_images import GROUND
+from scanpaint.cloud.materials import CROWNS, GROUND, Material
 
 FARTHEST = 80.0  # metres
 
@@ -79,7 +78,7 @@ def _layers(materials: np.ndarray, is_beyond_ground: np.ndarray) -> np.ndarray:
     for body in (Layer.BUILDING, Layer.VEHICLE):  # signs and hubs lie on what surrounds them
         layers[ndimage.binary_fill_holes(layers == body) & (layers != Layer.NONE)] = body
     regions, _ = ndimage.label(layers == Layer.VEHICLE)
-    height, width = layers.shape
+    height, width = regions.shape
     for number, (rows, columns) in enumerate(ndimage.find_objects(regions), 1):
         if rows.stop == height and rows.start > 0.75 * height and columns.stop - columns.start > 0.6 * width:
             layers[regions == number] = Layer.NONE  # the bonnet

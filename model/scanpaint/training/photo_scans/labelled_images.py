@@ -12,7 +12,7 @@ from PIL import Image, ImageFilter
 from scanpaint.camera import Camera, Lens
 from scanpaint.camera.photos import read_photo
 from scanpaint.camera.poses.read import read_poses
-from scanpaint.cloud.materials import CROWNS, Material
+from scanpaint.cloud.materials import CROWNS, GROUND, Material
 from scanpaint.datasets.labels import UNLABELLED, read_dimension
 from scanpaint.errors import ScanpaintError
 from scanpaint.io.clouds.read import read_cloud
@@ -20,7 +20,6 @@ from scanpaint.raster import rasterize
 from scanpaint.simulator.rendering import photograph
 from scanpaint.simulator.streets import random_street
 
-GROUND = (Material.ROAD, Material.MARKING, Material.PAVEMENT, Material.GRASS, Material.SOIL)
 _SIZE = 432, 288
 _SHADE = np.array([1, 0.95, 0.82])  # what a shadow takes of each colour: it is lit by the blue sky
 _STRAW = np.array([0.66, 0.58, 0.42])  # the colour of dry grass, which is all that many verges have

@@ -8,12 +8,12 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
-from scanpaint.cloud.materials import Material
+from scanpaint.cloud.materials import GROUND, Material
 from scanpaint.datasets.labels import UNLABELLED
 from scanpaint.pretrained.backbones import ConvNeXt
 from scanpaint.progress import Progress
 from scanpaint.raster.filters import box_blur
-from scanpaint.training.photo_scans.labelled_images import GROUND, LabelledImage, simulated_image
+from scanpaint.training.photo_scans.labelled_images import LabelledImage, simulated_image
 from scanpaint.training.photo_scans.probe import Features, Probe, Samples, features_of, refined, sample
 
 PAVING = (Material.ROAD, Material.MARKING, Material.PAVEMENT)

@@ -15,13 +15,13 @@ from pydantic import BaseModel, Field
 from scanpaint.camera import Camera, Lens
 from scanpaint.camera.photos import PHOTO_SUFFIXES, is_photo
 from scanpaint.camera.poses.formats.transforms_json import frame_of
-from scanpaint.cloud.materials import Material
+from scanpaint.cloud.materials import GROUND, Material
 from scanpaint.errors import FormatError, ScanpaintError, parsing
 from scanpaint.io.files import atomic_folder, write_json
 from scanpaint.io.images import open_image
 from scanpaint.progress import Notify, Progress
 from scanpaint.training.photo_scans.depth import depth_of
-from scanpaint.training.photo_scans.labelled_images import GROUND, photos_of_scan
+from scanpaint.training.photo_scans.labelled_images import photos_of_scan
 from scanpaint.training.photo_scans.labelling import Labels, label_photos
 from scanpaint.training.photo_scans.reflectance import surface_of
 from scanpaint.training.photo_scans.scanning import InferredScan, scan_of
