@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -81,12 +81,13 @@ class Document(QObject):
         self.cameras: tuple[Camera, ...] = ()
         self.pose_number = 0
         """The pose that was last visited."""
-        self.selected: int | None = None
+        self.selection: tuple[int, ...] = ()
+        """The places of the selected edits in the project's list, in rising order."""
         self.is_draft = False
         """Whether more changes are about to follow, so that the views trade quality for speed."""
         self.undo_stack = QUndoStack(self)
-        self._pending: Edit | None = None
-        self._replaced: Edit | None = None
+        self._previewed: tuple[tuple[Edit, ...], tuple[Edit, ...]] = (), ()
+        """The edits of the gesture in progress, and those that they stand in for."""
         self._draft_timer = QTimer(self, singleShot=True)
         self._draft_timer.timeout.connect(self.end_draft)
         self.changed.connect(self.shown_changed)
@@ -102,7 +103,8 @@ class Document(QObject):
         self.saved = saved
         self.is_open = True
         self.is_draft = False
-        self.selected = self._pending = None
+        self.selection = ()
+        self._previewed = (), ()
         same = [number for number, camera in enumerate(self.cameras) if _is_same_view(camera, loaded.first_view)]
         self.pose_number = same[0] if same else 0
         self.project = replace(loaded.project, view=self.cameras[same[0]] if same else loaded.first_view)
@@ -170,14 +172,20 @@ class Document(QObject):
     @property
     def shown_edits(self) -> tuple[Edit, ...]:
         """The project's edits, and that of the gesture in progress."""
-        if self._pending is None:
-            return self.project.edits
-        if self._replaced is None:
-            return (*self.project.edits, self._pending)
-        return tuple(self._pending if edit is self._replaced else edit for edit in self.project.edits)
+        return _swapped(self.project.edits, *self._previewed)
+
+    @property
+    def selected_edits(self) -> tuple[Edit, ...]:
+        return tuple(self.project.edits[number] for number in self.selection)
+
+    @property
+    def selected(self) -> int | None:
+        """The place of the selected edit, if just one is."""
+        return self.selection[0] if len(self.selection) == 1 else None
 
     @property
     def selected_edit(self) -> Edit | None:
+        """The selected edit, if just one is."""
         return None if self.selected is None else self.project.edits[self.selected]
 
     @property
@@ -191,47 +199,67 @@ class Document(QObject):
 
     def set(self, **fields: Any) -> None:
         """Change the project, with no undo step."""
-        selected = self.selected_edit
-        edits_before = len(self.project.edits)
+        before = self.project.edits
         self.project = replace(self.project, **fields)
         if "seed" in fields or "snow" in fields:
             self.generator = self.snapshot().generator
-        if selected:  # it follows its edit; one that was changed is a new object, in the same place
-            same_place = self.selected if len(self.project.edits) == edits_before else None
-            self.selected = next((n for n, edit in enumerate(self.project.edits) if edit is selected), same_place)
+        if self.selection and self.project.edits is not before:
+            self.selection = _followed(self.selection, before, self.project.edits)
         self.changed.emit()
 
     def commit(self, text: str, merge_key: object = None, **fields: Any) -> None:
         """Change the project in one undo step. Steps in a row with an equal `merge_key` become one."""
         self.undo_stack.push(_UndoStep(self, text, fields, merge_key))
 
-    def add(self, *edits: Edit) -> None:
-        self._pending = None
+    def add(self, *edits: Edit, text: str = "", select: bool = False) -> None:
+        self._previewed = (), ()
         self.is_draft = False
-        self.commit(edits[0].name if len(edits) == 1 else f"{len(edits)} edits", edits=(*self.project.edits, *edits))
+        count = len(self.project.edits)
+        self.commit(text or describe_edits(edits), edits=(*self.project.edits, *edits))
+        if select:
+            self.select_all(range(count, count + len(edits)))
 
     def swap(self, old: Edit, new: Edit, text: str, merge_key: object = None) -> None:
-        self._pending = None
-        self.commit(text, merge_key, edits=tuple(new if edit is old else edit for edit in self.project.edits))
+        self.swap_all([old], [new], text, merge_key)
+
+    def swap_all(self, old: Sequence[Edit], new: Sequence[Edit], text: str, merge_key: object = None) -> None:
+        """Put each new edit in the place of an old one, in one undo step. Those left over go to the end."""
+        self._previewed = (), ()
+        self.commit(text, merge_key, edits=_swapped(self.project.edits, new, old))
+
+    def change_selected(self, text: str, **fields: Any) -> None:
+        if edits := self.selected_edits:
+            self.swap_all(edits, [edit.changed(**fields) for edit in edits], text)
 
     def delete_selected(self) -> None:
-        if edit := self.selected_edit:
-            self.commit(f"Delete {edit.name}", edits=tuple(other for other in self.project.edits if other is not edit))
+        if edits := self.selected_edits:
+            self.commit(f"Delete {describe_edits(edits)}", edits=self._unselected())
 
     def move_selected(self, place: int) -> None:
-        edits = list(self.project.edits)
-        if self.selected is not None and place != self.selected and 0 <= place < len(edits):
-            edits.insert(place, edits.pop(self.selected))
-            self.commit("Reorder edits", edits=tuple(edits))
+        """Put the selected edits together, so that the first of them is at this place in the list."""
+        others = self._unselected()
+        place = min(max(place, 0), len(others))
+        if self.selection and self.selection != tuple(range(place, place + len(self.selection))):
+            self.commit("Reorder edits", edits=(*others[:place], *self.selected_edits, *others[place:]))
+
+    def _unselected(self) -> tuple[Edit, ...]:
+        selected = set(self.selection)
+        return tuple(edit for number, edit in enumerate(self.project.edits) if number not in selected)
 
     def preview(self, edit: Edit | None, replacing: Edit | None = None) -> None:
-        self._pending = edit
-        self._replaced = replacing
-        self.is_draft &= edit is not None
-        (self.shown_changed if edit else self.changed).emit()
+        self.preview_all([edit] if edit else [], [replacing] if edit and replacing else [])
+
+    def preview_all(self, edits: Sequence[Edit], replacing: Sequence[Edit] = ()) -> None:
+        """Show what `swap_all` would do, without changing the project. No edits end the preview."""
+        self._previewed = tuple(edits), tuple(replacing)
+        self.is_draft &= bool(edits)
+        (self.shown_changed if edits else self.changed).emit()
 
     def select(self, number: int | None) -> None:
-        self.selected = number
+        self.select_all(() if number is None else [number])
+
+    def select_all(self, numbers: Iterable[int]) -> None:
+        self.selection = tuple(sorted(set(numbers)))
         self.changed.emit()
 
     def go_to_pose(self, number: int) -> None:
@@ -270,6 +298,26 @@ def suggested_name(document: Document, ending: str) -> Path:
         taken.add(document.path)
     names = (folder / f"{stem}{f'-{number}' * (number > 1)}{ending}" for number in count(1))
     return next(name for name in names if name not in taken)
+
+
+def describe_edits(edits: Sequence[Edit]) -> str:
+    return edits[0].name if len(edits) == 1 else f"{len(edits):,} edits"
+
+
+def _swapped(edits: tuple[Edit, ...], new: Sequence[Edit], old: Sequence[Edit]) -> tuple[Edit, ...]:
+    """The edits with new ones in the places of the old. Equal edits can occur twice, so they are told by identity."""
+    if not new:
+        return edits
+    successors = dict(zip(map(id, old), new, strict=False))
+    return (*(successors.get(id(edit), edit) for edit in edits), *new[len(old) :])
+
+
+def _followed(selection: Sequence[int], before: Sequence[Edit], after: Sequence[Edit]) -> tuple[int, ...]:
+    """Where the selected edits are after a change. One that was changed is a new object, in the same place."""
+    places = {id(edit): number for number, edit in enumerate(after)}
+    is_as_long = len(before) == len(after)
+    found = {places.get(id(before[number]), number if is_as_long else -1) for number in selection}
+    return tuple(sorted(found - {-1}))
 
 
 def _is_same_view(one: Camera, other: Camera) -> bool:
