@@ -193,7 +193,10 @@ def _are_seeds(cells: np.ndarray, graph: sparse.csr_array, priority: np.ndarray,
     whole, spacing = (base + rise * cells["top"].clip(min=0) for base, rise in (rules.whole, rules.spacing))
     is_whole = np.maximum(*components.extents(cells)) <= np.minimum(components.greatest(whole), _WIDEST_WHOLE)
     reach = np.where(is_whole, np.inf, np.minimum(spacing, _WIDEST_SPACING))
-    return _cells_outranked(graph.indptr, graph.indices.astype(np.int64), graph.data, priority, reach) >= rules.fewest_cells
+    return (
+        _cells_outranked(graph.indptr, graph.indices.astype(np.int64), graph.data, priority, reach)
+        >= rules.fewest_cells
+    )
 
 
 @kernel
