@@ -157,7 +157,7 @@ class SliderNumber(QWidget):
                 self.slider.setValue(round(_SLIDER_STEPS * (value / self._top) ** (1 / self._power)))
 
 
-class _Text(QLineEdit):
+class Text(QLineEdit):
     def event(self, event: QEvent) -> bool:
         return _typed_into(self, event, super().event)
 
@@ -172,7 +172,7 @@ class ColourField(QWidget):
         self.value: str | None = None
         self.swatch = button("", "Choose a colour", self._open_picker)
         self.swatch.setFixedWidth(44)
-        self.text = _Text(placeholderText="Unchanged", clearButtonEnabled=True)
+        self.text = Text(placeholderText="Unchanged", clearButtonEnabled=True)
         self.text.setToolTip("Such as #b03a2e or firebrick. Empty leaves the colour to the model.")
         self.text.editingFinished.connect(self._read)
         self.text.textEdited.connect(lambda text: None if text else self._pick(None))
