@@ -9,6 +9,7 @@ import numpy as np
 
 from scanpaint.cloud.frame import LocalFrame
 from scanpaint.cloud.ground import GROUND_CLASSES, IS_GROUND_CLASS, looks_like_ground
+from scanpaint.cloud.materials import PLANTS
 from scanpaint.cloud.scene import Scene
 from scanpaint.cloud.voxels import BLOCK, block_bounds
 from scanpaint.runtime.threads import cached_property
@@ -20,6 +21,7 @@ _FIRST_BATCH, _LARGEST_BATCH = 4, 2048
 """Blocks in a batch. Most searches end in the first, and the largest bounds the memory."""
 _VEGETATION_CLASSES = (3, 4, 5)
 _OTHER_CLASSES = (6, 9, 13, 14, 15, 16)  # building, water, wires and pylons
+_IS_PLANT = np.isin(np.arange(256), PLANTS)
 _LOWEST_FOLIAGE = 0.3  # metres above the ground: higher than a kerb
 _SMOOTHEST_FOLIAGE = 0.6  # of `Scene.roughness`
 
@@ -95,10 +97,11 @@ class Samples:
 
     @cached_property
     def is_vegetation(self) -> np.ndarray:
-        """A mask of vegetation: by class, or where the cloud has none of those, what is rough and off the ground."""
+        """A mask of vegetation: by class, then by material, and failing both, what is rough and off the ground."""
         is_unclassified = set(self.scene.classes).isdisjoint(_VEGETATION_CLASSES)
         is_foliage = (self.height > _LOWEST_FOLIAGE) & (self.roughness > _SMOOTHEST_FOLIAGE)
-        return self._by_class_or(is_unclassified & is_foliage, _VEGETATION_CLASSES)
+        is_plant = np.where(self.material, _IS_PLANT.take(self.material), is_unclassified & is_foliage)
+        return self._by_class_or(is_plant, _VEGETATION_CLASSES)
 
     def _by_class_or(self, by_shape: np.ndarray, classes: tuple[int, ...]) -> np.ndarray:
         """The class decides if it is one that says what a point is; otherwise geometry does."""

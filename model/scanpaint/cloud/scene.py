@@ -22,6 +22,12 @@ from scanpaint.progress import Progress, silent
 from scanpaint.runtime.out_of_core import IN_MEMORY
 from scanpaint.runtime.threads import cached_property
 
+POINT_ARRAYS = (
+    *("order", "intensity", "reflectance", "classification", "height", "roughness", "horizontality"),
+    *("material", "objects", "descriptors", "measured"),
+)
+"""The fields that a copy of some of a scene's points takes with them. Some may be None."""
+
 
 @dataclass(frozen=True, eq=False)
 class Scene(Cloud):
@@ -74,6 +80,11 @@ class Scene(Cloud):
         """The scene itself, or the one that a subset was taken from."""
         return self
 
+    @property
+    def scanned(self) -> Scene:
+        """The whole scene, with any points that were left out of this one because edits remove them."""
+        return self if self.whole is self else self.whole.scanned
+
     def intensity_at(self, chosen: slice | np.ndarray, reflectance: np.ndarray) -> np.ndarray:
         """The linear intensity with which each of these points would have this reflectance."""
         if self.reflectance_field:
@@ -89,8 +100,7 @@ class Scene(Cloud):
             return self.scratch.take(values, sorted_indices)
 
         points = np.stack([take(axis) for axis in self.points.T])
-        names = "order", "intensity", "reflectance", "classification", "height", "roughness", "horizontality"
-        arrays = {name: getattr(self, name) for name in (*names, "material", "objects", "descriptors", "measured")}
+        arrays = {name: getattr(self, name) for name in POINT_ARRAYS}
         own: dict[str, Any] = {name: take(values) for name, values in arrays.items() if values is not None}
         own |= {"points": points.T, "rgb": None, "block_bounds": block_bounds(points), "scratch": IN_MEMORY}
         if self.planes:

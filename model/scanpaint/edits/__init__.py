@@ -6,7 +6,9 @@ from scanpaint.edits.coverage import LEAST_REACH, centre_lines, covered_by
 from scanpaint.edits.draping import draped
 from scanpaint.edits.edit import PAPER_THRESHOLD, PRESETS, Edit
 from scanpaint.edits.effect import MATERIALS, Action, Channels, Effect
+from scanpaint.edits.groups import groups_of, with_imported
 from scanpaint.edits.markings import centre_line
 from scanpaint.edits.objects import object_region
 from scanpaint.edits.placing import fitted_in_depth, place_edits, reflectance_beside
 from scanpaint.edits.region import Box, Pattern, Region, Shape, Target
+from scanpaint.edits.removal import removed_points

@@ -3,6 +3,7 @@
 import weakref
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from scanpaint.edits.coverage import covered_by
 from scanpaint.edits.draping import draped
 from scanpaint.edits.edit import Edit
 from scanpaint.edits.effect import Channels
+from scanpaint.edits.footprints import overlapping, plan_bounds
 from scanpaint.edits.markings import ARROWHEAD_WIDTH, centre_line
 from scanpaint.edits.region import Region, Shape, Target
 
@@ -29,9 +31,8 @@ def apply_edits(edits: Iterable[Edit], samples: Samples, start: Channels | None 
     Only the channels that change are copied, and if no edit touches a sample, the result is `start` itself.
     """
     channels = start = start or Channels.unedited(samples.reflectance)
-    for edit in edits:
-        if edit.hidden:
-            continue
+    edits = [edit for edit in edits if not edit.hidden]
+    for edit in compress(edits, edits and overlapping(plan_bounds(edits, samples.frame), samples.run_bounds)):
         index, weight = touched_by(edit, samples, channels.reflectance, channels.material)
         if not len(index):
             continue
@@ -50,7 +51,7 @@ def touched_by(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The region's `coverage`, less what its filters leave out. They see the reflectance and `told` material given."""
     if region.has_heights and any(part[0][2] == 0 for part in region.parts):
-        region = _draped_once(region, weakref.ref(samples.scene.whole))
+        region = _draped_once(region, weakref.ref(samples.scene.scanned))
     return _filtered_coverage(region, samples, reflectance, told)
 
 

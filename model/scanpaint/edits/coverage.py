@@ -23,7 +23,7 @@ _OUTSIDE = np.float32(2)  # a squared distance beyond the paint's edge, which is
 def covered_by(region: Region, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
     """Indices of the covered samples, and for each a weight above 0 and up to 1."""
     if region.shape == Shape.LINE:
-        segments, boxes, has_heights = _laid_out(region, weakref.ref(samples.scene.whole))
+        segments, boxes, has_heights = _laid_out(region, weakref.ref(samples.scene.scanned))
         level = samples.position[2] if has_heights else samples.above_ground
         return _cover_line(samples.position, level, samples.run_bounds, segments, boxes, region.softness)
     covered = _in_area(region, samples) if region.shape == Shape.AREA else np.arange(len(samples.reflectance))

@@ -11,6 +11,9 @@ class Edit(Region, Effect, frozen=True, title="The edit"):
     """A region and an effect. It takes the fields of both side by side, as its GeoJSON feature has them."""
 
     hidden: bool = False
+    group: str = ""
+    drawing: str = ""
+    """The name of the file that it was imported from, if a revision of that drawing is to replace it."""
 
     @property
     def covers_colour(self) -> bool:

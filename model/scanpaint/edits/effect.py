@@ -36,6 +36,8 @@ class Channels(NamedTuple):
     """From 0 to 1: the weight of the colour hint."""
     thinning: np.ndarray
     """From 0 to 1: the share of leaves that is removed."""
+    removed: np.ndarray
+    """1 where the point is removed, and otherwise 0."""
 
     @classmethod
     def unedited(cls, reflectance: np.ndarray) -> "Channels":
@@ -52,13 +54,14 @@ class Channels(NamedTuple):
 
 
 class Action(Choice):
-    """What is done to the reflectance. RESTORE also undoes every other change."""
+    """What is done to the reflectance. RESTORE also undoes every other change, and REMOVE takes the points away."""
 
     SET = "set"
     RAISE = "raise"
     LOWER = "lower"
     RESTORE = "restore"
     KEEP = "keep"
+    REMOVE = "remove"
 
 
 def parse_material(value: Any) -> Material:
@@ -125,12 +128,14 @@ class Effect(Options, frozen=True, extra="forbid"):
         `scanned` and `found` are their reflectance and material before any edit. A channel that it leaves alone is
         the same array as in `under`.
         """
+        is_told = weight >= 0.5  # neither a material nor a point can fade
+        if self.action == Action.REMOVE:
+            return under._replace(removed=np.maximum(under.removed, is_told))
         channels = under._replace(
             **{name: _mix(getattr(under, name), to, weight) for name, to in self._aims(under, scanned)}
         )
-        is_told = weight >= 0.5  # a material cannot fade
         if self.action == Action.RESTORE:
-            channels = channels._replace(material=channels.material * ~is_told)
+            channels = channels._replace(material=channels.material * ~is_told, removed=channels.removed * ~is_told)
         if self.material:
             is_same = ~is_told | (channels.material_over(found) == self.material)
             material = np.where(is_told, np.float32(self.material), channels.material)

@@ -19,19 +19,29 @@ _WIDEST_GAP = 2.0  # metres without points that are still inside, as in a sparse
 _MARGIN = 0.1  # metres above and below the points
 
 
-def object_region(scene: Scene, object_id: int, material: Material, told: Material = Material.UNKNOWN) -> Region:
+def object_region(
+    scene: Scene, object_id: int, material: Material | None = None, told: Material = Material.UNKNOWN
+) -> Region:
     """The region around an object's points of one material, which it must have. A tree's wood stands for its crown.
 
-    `told` is the material that an earlier edit gave those points, which a filter sees in place of the scan's.
+    With no material, it is all that stands on the ground there. `told` is the material that an earlier edit gave those
+    points, which a filter sees in place of the scan's.
     """
     objects = scene.objects
     assert objects is not None and scene.material is not None
     members = np.concatenate([np.flatnonzero(objects[chunk] == object_id) + chunk.start for chunk in scene.chunks()])
+    if material is None:
+        return region_around(scene, members, Target.ABOVE_GROUND)
     materials = scene.material[members]
     is_leaf = np.isin(materials, _CROWN)
     is_crown = material in (*_CROWN, Material.WOOD) and is_leaf.any()
-    points = scene.points[members[is_leaf if is_crown else materials == material]].astype(np.float64)
+    on = Target.VEGETATION if is_crown and (not told or told in _CROWN) else told or material
+    return region_around(scene, members[is_leaf if is_crown else materials == material], on)
 
+
+def region_around(scene: Scene, members: np.ndarray, on: Target | Material) -> Region:
+    """An outline of some of the scene's points, with their range of heights."""
+    points = scene.points[members].astype(np.float64)
     outline = _outline(points[:, :2])
     bottom = points[:, 2].min() - _MARGIN
     top = points[:, 2].max() + _MARGIN
@@ -42,7 +52,6 @@ def object_region(scene: Scene, object_id: int, material: Material, told: Materi
     # The box is there for its heights. It is wider than the outline, so that vertices can be dragged outwards.
     west, south, east, north = outline.envelope.buffer(outline.envelope.length / 4).bounds
     box = frame.to_file([[west, south, bottom], [east, north, top]]).tolist()
-    on = Target.VEGETATION if is_crown and (not told or told in _CROWN) else told or material
     return Region(shape=Shape.AREA, parts=parts, box=box, on=on)
 
 

@@ -7,16 +7,14 @@ import numpy as np
 import shapely
 
 from scanpaint.cloud.cloud import Cloud
-from scanpaint.cloud.frame import LocalFrame
 from scanpaint.cloud.materials import Material
 from scanpaint.cloud.samples import Samples
 from scanpaint.cloud.scene import Scene, as_scene
 from scanpaint.edits.apply import apply_edits, touched_by, with_flat_parts_draped
 from scanpaint.edits.coordinates import AnyRegion, in_cloud_coordinates, to_local
-from scanpaint.edits.coverage import LEAST_REACH
 from scanpaint.edits.edit import Edit
-from scanpaint.edits.markings import ARROWHEAD_WIDTH, centre_line
-from scanpaint.edits.region import Pattern, Region, Shape, Target
+from scanpaint.edits.footprints import footprint, overlapping, plan_bounds
+from scanpaint.edits.region import Region, Shape, Target
 from scanpaint.progress import Notify, silent
 
 _MOST_NAMED = 5  # edits in one notice
@@ -89,29 +87,25 @@ def _touching_nothing(edits: Sequence[Edit], scene: Scene) -> list[int]:
     tested = [number for number, edit in enumerate(edits) if is_tested(edit)]
     if not tested:
         return []
-    footprints = [_footprint(edit, scene.frame) for edit in edits]
-    reaches = np.array([footprint.bounds for footprint, _ in footprints]).reshape(-1, 2, 2)
-    reaches += np.array([reach for _, reach in footprints])[:, None, None] * [[-1], [1]]
+    reaches = plan_bounds(edits, scene.frame)
     # Only the blocks within any edit's reach are indexed, so that one new stroke is checked at once.
     low, high = scene.block_bounds[:, 0, :2], scene.block_bounds[:, 1, :2]
-    blocks = np.flatnonzero(((low <= reaches[:, 1].max(axis=0)) & (high >= reaches[:, 0].min(axis=0))).all(axis=1))
+    blocks = np.flatnonzero(overlapping(scene.block_bounds, reaches[tested]))
     index = shapely.STRtree(shapely.box(*low[blocks].T, *high[blocks].T))
 
     def touches(number: int, samples: Samples) -> bool:
         earlier = []
         if follows_others(number):
-            xy = samples.position[:2]
-            overlaps = (reaches[:number, 0] <= xy.max(axis=1)) & (reaches[:number, 1] >= xy.min(axis=1))
-            earlier = [edits[n] for n in np.flatnonzero(overlaps.all(axis=1)).tolist()]
+            earlier = [edits[n] for n in np.flatnonzero(overlapping(reaches[:number], samples.run_bounds)).tolist()]
         channels = apply_edits(earlier, samples)
         return len(touched_by(edits[number], samples, channels.reflectance, channels.material)[0]) > 0
 
     def misses(number: int) -> bool:
         edit = edits[number]
-        footprint, reach = footprints[number]
-        near = blocks[index.query(footprint, "dwithin", reach)]
+        shape, reach = footprint(edit, scene.frame)
+        near = blocks[index.query(shape, "dwithin", reach)]
         if edit.shape == Shape.LINE and edit.has_heights and not edit.is_on_ground:
-            z = shapely.get_coordinates(footprint, include_z=True)[:, 2]  # the blocks above and below it are no use
+            z = shapely.get_coordinates(shape, include_z=True)[:, 2]  # the blocks above and below it are no use
             bottom, top = scene.block_bounds[near, :, 2].T
             near = near[(bottom <= z.max() + reach) & (top >= z.min() - reach)]
         if edit.parts:
@@ -122,18 +116,3 @@ def _touching_nothing(edits: Sequence[Edit], scene: Scene) -> list[int]:
     missing = [number for number in tested if misses(number)]
     known.update(edits[number] for number in {*tested} - {*missing})
     return missing
-
-
-def _footprint(region: Region, frame: LocalFrame) -> tuple[shapely.Geometry, float]:
-    """A shape in the local plan, and the metres from it within which the region can touch a point."""
-    parts = [to_local(part, frame) for part in region.parts]
-    if region.shape == Shape.LINE:
-        lines = [centre_line(part, region.curved) for part in parts]
-        shapes = [shapely.LineString(line) if len(line) > 1 else shapely.Point(line[0]) for line in lines]
-        reach = region.width * (0.5 if region.pattern == Pattern.STROKE else ARROWHEAD_WIDTH) + LEAST_REACH
-        return shapely.GeometryCollection(shapes), reach
-    if region.shape == Shape.EVERYWHERE:
-        return shapely.Point(0, 0), np.inf
-    if region.seen_from:
-        return shapely.Point(to_local(region.seen_from, frame)[0]), region.depth[1] if region.depth else np.inf
-    return shapely.multipoints(np.concatenate(parts)).convex_hull, 0.0

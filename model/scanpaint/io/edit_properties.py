@@ -11,11 +11,14 @@ from scanpaint.edits.edit import Edit
 from scanpaint.errors import FormatError
 
 _NOT_PROPERTIES = {"shape", "parts", "crs", "origin"}
-PROPERTIES = [name for name in dict.fromkeys(["name", "hidden", *Edit.model_fields]) if name not in _NOT_PROPERTIES]
+PROPERTIES = [
+    name for name in dict.fromkeys(["name", "hidden", *Edit.model_fields]) if name not in _NOT_PROPERTIES
+]
 """The fields of an edit that are a feature's properties, in the order in which they are written."""
 _SHAPEFILE_NAME = 10
 """Characters that a shapefile keeps of a name."""
 _LISTS = {"classes", "between", "depth", "seen_from", "box"}
+_TEXTS = {"name", "group", "drawing"}
 _NULLS = {"", "null", "none", "<null>", "n/a", "na"}
 _LONG_NAME = 8
 """Letters from which a name with one letter changed is a slip. A shorter one may be another word: "curbed"."""
@@ -35,7 +38,7 @@ def properties_of(attributes: dict[str, Any]) -> dict[str, Any]:
     others = {}
     for spelling, value in attributes.items():
         name = _SPELLINGS.get(_key(spelling))
-        if value is None or (name != "name" and isinstance(value, str) and value.strip().lower() in _NULLS):
+        if value is None or (name not in _TEXTS and isinstance(value, str) and value.strip().lower() in _NULLS):
             continue
         if name is None:
             others[spelling] = value
@@ -65,7 +68,7 @@ def _as_list(name: str, value: Any) -> Any:
 def _misspelt_property(key: str, value: Any) -> str | None:
     """The property that `key` misspells beyond doubt, as "widht" and "reflectence" do, if the value suits it."""
     for name in PROPERTIES:
-        if name != "name" and _is_typo(key, _key(name)):
+        if name not in _TEXTS and _is_typo(key, _key(name)):
             with suppress(ValidationError):
                 Edit.model_validate({name: _as_list(name, value) if name in _LISTS else value})
                 return name

@@ -167,9 +167,9 @@ def _even_odd(rings: Sequence[Sequence[tuple[float, ...]]]) -> shapely.MultiPoly
 def _feature_of(edit: Edit, valid: bool) -> dict[str, Any]:
     fields = edit.model_dump(mode="json", include=set(PROPERTIES), exclude_defaults=True)
     properties = {name: fields[name] for name in PROPERTIES if name in fields}
-    if edit.action != Action.KEEP:
+    if edit.action not in (Action.KEEP, Action.REMOVE):
         properties["reflectance"] = edit.reflectance
-    elif (edit.colour or edit.material) and "reflectance" not in properties:
+    elif edit.action == Action.KEEP and (edit.colour or edit.material) and "reflectance" not in properties:
         del properties["action"]  # it is implied, and would overrule a reflectance that is added in a GIS
     if edit.shape == Shape.EVERYWHERE:
         return {"type": "Feature", "geometry": None, "properties": properties | {"shape": edit.shape}}

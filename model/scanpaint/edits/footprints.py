@@ -1,0 +1,56 @@
+"""Where in the plan regions can touch a point, so that each costs only the points near it."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import shapely
+
+from scanpaint.cloud.frame import LocalFrame
+from scanpaint.edits.coordinates import CACHED_EDITS, converted_once, to_local
+from scanpaint.edits.markings import ARROWHEAD_WIDTH, centre_line
+from scanpaint.edits.region import Pattern, Region, Shape
+
+_SLACK = 0.3
+"""Metres that cover rounding, and a line's reach up and down on a slope."""
+
+
+def footprint(region: Region, frame: LocalFrame) -> tuple[shapely.Geometry, float]:
+    """A shape in the local plan, and the metres from it within which the region can touch a point."""
+    parts, reach = _outline(region, frame)
+    if region.shape == Shape.LINE:
+        shapes = [shapely.LineString(line) if len(line) > 1 else shapely.Point(line[0]) for line in parts]
+        return shapely.GeometryCollection(shapes), reach
+    return shapely.multipoints(np.concatenate(parts)).convex_hull, reach
+
+
+def plan_bounds(regions: Sequence[Region], frame: LocalFrame) -> np.ndarray:
+    """(N, 2, 2): the lowest and highest local x and y at which each region can touch a point."""
+    return np.array([_plan_bounds(region, frame) for region in regions]).reshape(-1, 2, 2)
+
+
+def overlapping(bounds: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """A mask of the (N, 2, 2 or 3) boxes that overlap, in the plan, the one box around all the others."""
+    low, high = others[:, 0, :2].min(axis=0, initial=np.inf), others[:, 1, :2].max(axis=0, initial=-np.inf)
+    return ((bounds[:, 0, :2] <= high) & (bounds[:, 1, :2] >= low)).all(axis=1)
+
+
+@lru_cache(CACHED_EDITS)
+def _plan_bounds(region: Region, frame: LocalFrame) -> np.ndarray:
+    parts, reach = _outline(region, frame)
+    xy = np.concatenate(parts)[:, :2]
+    return np.array([xy.min(axis=0) - reach, xy.max(axis=0) + reach])
+
+
+def _outline(region: Region, frame: LocalFrame) -> tuple[list[np.ndarray], float]:
+    """Local polylines, and the region's reach from them: or for an area, from their convex hull."""
+    region = converted_once(region, frame)
+    if region.shape == Shape.EVERYWHERE:
+        return [np.zeros((1, 3))], np.inf
+    if region.seen_from:
+        return [to_local(region.seen_from, frame)], region.depth[1] + _SLACK if region.depth else np.inf
+    parts = [to_local(part, frame) for part in region.parts]
+    if region.shape == Shape.AREA:
+        return parts, 0.01
+    reach = region.width * (0.5 if region.pattern == Pattern.STROKE else ARROWHEAD_WIDTH) + _SLACK
+    return [centre_line(part, region.curved) for part in parts], reach
