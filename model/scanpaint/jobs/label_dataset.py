@@ -41,7 +41,7 @@ def write_label_dataset(
             for path in paths.values():
                 make_folder((folder / path).parent)
             provenance = opened.changed(month=month).provenance()
-            write_png(folder / paths["image"], live.render(month, project.edits), provenance)
+            write_png(folder / paths["image"], live.render(month, project.shown_edits), provenance)
             write_png(folder / paths["label"], label_image)
             pairs.append({**paths, "view": raster.camera.name, "month": provenance.month})
     about = opened.provenance().model_dump(exclude={"month"})

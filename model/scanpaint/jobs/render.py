@@ -65,10 +65,12 @@ def render_project(
         for month, ending in images.items():
             path = folder / (raster.camera.name + ending)
             write_png(
-                path, generator.render(raster, month, opened.project.edits), opened.changed(month=month).provenance()
+                path,
+                generator.render(raster, month, opened.project.shown_edits),
+                opened.changed(month=month).provenance(),
             )
             written.append(path)
-        for kind, image in input_images(raster, opened.project.edits).items() if inputs else ():
+        for kind, image in input_images(raster, opened.project.shown_edits).items() if inputs else ():
             write_png(folder / f"{raster.camera.name}.{kind}.png", image)
     return written
 
@@ -124,6 +126,8 @@ def render_sequence(
         if view is None or view.raster.camera is not camera:
             raster = rasterize(scene, camera, opened.generator.device)
             if raster.is_empty:
-                raise ScanpaintError(f"A camera sees no point of {scene.name}. {why_blind(scene, camera)}")
+                raise ScanpaintError(
+                    f'The view "{camera.name}" sees no point of {scene.name}. {why_blind(scene, camera)}'
+                )
             view = IncrementalRenderer(opened.generator, raster)
-        yield view.render(month, opened.project.edits)
+        yield view.render(month, opened.project.shown_edits)
