@@ -17,6 +17,7 @@ import scanpaint_assets
 HERE = Path(CONF["specpath"])
 OURS = ("scanpaint", "scanpaint_app", "scanpaint_assets")
 EXTRAS = ("av", "laszip", "plyfile", "pye57", "pypcd4", "rasterio")
+WITH_DATA = ("ezdxf", "pyogrio", "rasterio", "vispy")
 NOT_DATA = ["**/__pycache__", "**/*.c", "**/*.cpp", "**/*.pyx"]
 LEFT_OUT = (
     *("dask", "distributed", "huggingface_hub", "matplotlib", "pycocotools", "torchmetrics", "transformers"),
@@ -35,12 +36,12 @@ def icon() -> str:
 analysis = Analysis(
     [HERE.parent / "model/scanpaint/__main__.py"],
     hiddenimports=[
-        *(module for package in (*OURS, "attr", "rasterio") for module in collect_submodules(package)),
+        *(module for package in (*OURS, "attr", "fontTools.ttLib", "pyogrio", "rasterio") for module in collect_submodules(package)),
         "vispy.app.backends._pyside6",
         "vispy.gloo.gl.gl2",
     ],
     datas=[
-        *(file for package in (*OURS, "rasterio", "vispy") for file in collect_data_files(package, excludes=NOT_DATA)),
+        *(file for package in (*OURS, *WITH_DATA) for file in collect_data_files(package, excludes=NOT_DATA)),
         # With the metadata come the libraries' licence texts.
         *(file for name in ("scanpaint", *EXTRAS) for file in copy_metadata(name, recursive=True)),
     ],

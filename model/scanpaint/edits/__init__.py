@@ -10,5 +10,6 @@ from scanpaint.edits.groups import groups_of, with_imported
 from scanpaint.edits.markings import centre_line
 from scanpaint.edits.objects import object_region
 from scanpaint.edits.placing import fitted_in_depth, place_edits, reflectance_beside
-from scanpaint.edits.region import Box, Pattern, Region, Shape, Target
+from scanpaint.edits.region import Box, Pattern, Region, Shape, Target, patterns_for
 from scanpaint.edits.removal import removed_points
+from scanpaint.edits.symbols import SYMBOLS, Symbol, painted_rings

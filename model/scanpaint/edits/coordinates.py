@@ -17,6 +17,7 @@ from scanpaint.errors import FormatError, error_context
 AnyRegion = TypeVar("AnyRegion", bound=Region)
 
 MAX_DASHES = 100_000
+MAX_REPEATS = 10_000
 CACHED_EDITS = 32_768
 """Edits whose geometry is kept between views. They are applied in order, so a longer list would miss every time."""
 _LONGITUDE_LATITUDE = "OGC:CRS84"
@@ -41,11 +42,20 @@ def in_cloud_coordinates(region: AnyRegion, frame: LocalFrame) -> AnyRegion:
             region = region.without_heights()
         if frame.crs and (crs := region.crs or _implied_crs(region, frame)):
             region = _reprojected(region, crs, frame)
-        if region.pattern in (Pattern.DASHED, Pattern.ZEBRA):
-            length = sum(stations_of(to_local(part, frame))[-1] for part in region.parts)
-            if length > MAX_DASHES * (region.dash + region.gap):
-                raise FormatError(f"the line would have more than the limit of {MAX_DASHES} dashes")
+        _check_repeats(region, frame)
     return region
+
+
+def _check_repeats(region: Region, frame: LocalFrame) -> None:
+    if region.pattern in (Pattern.DASHED, Pattern.ZEBRA):
+        pitch, most, what = region.dash + region.gap, MAX_DASHES, "dashes"
+    elif region.pattern in (Pattern.TEETH, Pattern.BAYS, Pattern.HATCHED):
+        pitch = sum(getattr(region, name) for name in ("width", "dash", "gap") if name in region.pattern.fields)
+        most, what = MAX_REPEATS, "teeth, bays or stripes"
+    else:
+        return
+    if sum(stations_of(to_local(part, frame))[-1] for part in region.parts) > most * pitch:
+        raise FormatError(f"the {region.shape} would have more than the limit of {most} {what}")
 
 
 converted_once = lru_cache(CACHED_EDITS)(in_cloud_coordinates)

@@ -7,26 +7,40 @@ from functools import lru_cache
 import numpy as np
 from numba.extending import register_jitable
 
+from scanpaint.cloud.frame import LocalFrame
 from scanpaint.cloud.samples import RUN, Samples
 from scanpaint.cloud.scene import Scene
+from scanpaint.cloud.voxels import block_bounds
 from scanpaint.edits.coordinates import CACHED_EDITS, converted_once, to_local
 from scanpaint.edits.draping import SPACING, draped
 from scanpaint.edits.markings import centre_line, segments_along, stations_of
 from scanpaint.edits.region import Region, Shape
+from scanpaint.edits.symbols import painted_rings
 from scanpaint.runtime.kernels import INLINED, kernel
 
 LEAST_REACH = 0.25
 """Metres that even a thin line reaches up and down."""
+_CROSSFALL = 0.08  # the most that a road falls for each metre across
 _OUTSIDE = np.float32(2)  # a squared distance beyond the paint's edge, which is at 1
 
 
 def covered_by(region: Region, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
     """Indices of the covered samples, and for each a weight above 0 and up to 1."""
-    if region.shape == Shape.LINE:
+    if region.shape == Shape.LINE and not region.is_symbol:
         segments, boxes, has_heights = _laid_out(region, weakref.ref(samples.scene.scanned))
         level = samples.position[2] if has_heights else samples.above_ground
         return _cover_line(samples.position, level, samples.run_bounds, segments, boxes, region.softness)
-    covered = _in_area(region, samples) if region.shape == Shape.AREA else np.arange(len(samples.reflectance))
+    if region.shape == Shape.EVERYWHERE:
+        covered = np.arange(len(samples.reflectance))
+    elif region.seen_from and region.shape == Shape.AREA:
+        covered = _in_view(region, samples)
+    else:
+        covered = _in_rings(samples.position, samples.run_bounds, _plan_edges(region, samples.frame))
+    if region.shape == Shape.LINE and len(covered):
+        heights = _range_of_z(region, weakref.ref(samples.scene.scanned))
+        level = (samples.position[2] if heights else samples.above_ground)[covered]
+        lowest, highest = heights or (-LEAST_REACH, LEAST_REACH)
+        covered = covered[(level >= lowest) & (level <= highest)]
     return covered, np.ones(len(covered), np.float32)
 
 
@@ -116,11 +130,29 @@ def _approach(
         nearest[n] = min(nearest[n], squared if (unbounded >= lowest) & (unbounded <= highest) else _OUTSIDE)
 
 
-def _in_area(region: Region, samples: Samples) -> np.ndarray:
+@lru_cache(CACHED_EDITS)
+def _range_of_z(symbol: Region, reference: weakref.ref[Scene]) -> tuple[float, float] | None:
+    """The lowest and highest z that a symbol on a line reaches. None if it lies wherever the ground is."""
+    scene = reference()
+    assert scene is not None
+    lines, has_heights = centre_lines(converted_once(symbol, scene.frame), scene)
+    z = np.concatenate(lines)[:, 2]
+    reach = LEAST_REACH + _CROSSFALL * (symbol.across or 1)
+    return (z.min() - reach, z.max() + reach) if has_heights else None
+
+
+@lru_cache(CACHED_EDITS)
+def _plan_edges(region: Region, frame: LocalFrame) -> np.ndarray:
+    if region.is_symbol:
+        return _edges(painted_rings(region, frame))
+    return _edges([to_local(ring, frame)[:, :2] for ring in converted_once(region, frame).parts])
+
+
+def _in_view(region: Region, samples: Samples) -> np.ndarray:
+    """The samples in an area that was drawn in a picture."""
     region = converted_once(region, samples.frame)
+    assert region.seen_from
     rings = [to_local(ring, samples.frame) for ring in region.parts]
-    if region.seen_from is None:
-        return _in_rings(samples.position[0], samples.position[1], _edges([ring[:, :2] for ring in rings]))
     eye = to_local(region.seen_from, samples.frame)[0]
     axes = _axes_towards(np.concatenate(rings) - eye)
     across, up, ahead = axes.astype(np.float32) @ (samples.position - eye.astype(np.float32)[:, None])
@@ -129,7 +161,8 @@ def _in_area(region: Region, samples: Samples) -> np.ndarray:
     within = np.flatnonzero((ahead > 0) & (squared >= near**2) & (squared <= far**2))
     seen = [(ring - eye) @ axes.T for ring in rings]
     edges = _edges([ring[:, :2] / np.maximum(ring[:, 2:], 1e-6) for ring in seen])
-    return within[_in_rings(across[within] / ahead[within], up[within] / ahead[within], edges)]
+    image = np.stack([across[within], up[within], ahead[within]]) / ahead[within]
+    return within[_in_rings(image, block_bounds(image, RUN), edges)]
 
 
 def _axes_towards(offsets: np.ndarray) -> np.ndarray:
@@ -140,19 +173,35 @@ def _axes_towards(offsets: np.ndarray) -> np.ndarray:
 
 
 def _edges(rings: list[np.ndarray]) -> np.ndarray:
-    return np.concatenate([np.hstack([ring, np.roll(ring, 1, axis=0)]) for ring in rings])
+    return np.concatenate([np.zeros((0, 4)), *(np.hstack([ring, ring[np.arange(len(ring)) - 1]]) for ring in rings)])
 
 
 @kernel
-def _in_rings(xs: np.ndarray, ys: np.ndarray, edges: np.ndarray) -> np.ndarray:
+def _in_rings(xyz: np.ndarray, bounds: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """Indices of the points inside the rings by the even-odd rule, so that a ring inside another is a hole."""
-    left, right, bottom, top = edges[:, 0].min(), edges[:, 0].max(), edges[:, 1].min(), edges[:, 1].max()
-    inside = np.zeros(len(xs), np.bool_)
-    for n in range(len(xs)):
-        x, y = xs[n], ys[n]
-        if left <= x <= right and bottom <= y <= top:
-            for edge in range(len(edges)):
-                x0, y0, x1, y1 = edges[edge, 0], edges[edge, 1], edges[edge, 2], edges[edge, 3]
-                if (y0 > y) != (y1 > y) and x < x0 + (y - y0) * (x1 - x0) / (y1 - y0):
-                    inside[n] = not inside[n]
-    return np.flatnonzero(inside)
+    left, right, bottom, top = np.inf, -np.inf, np.inf, -np.inf
+    for x, y, _, _ in edges:
+        left, right, bottom, top = min(left, x), max(right, x), min(bottom, y), max(top, y)
+    runs = [
+        run
+        for run in range(len(bounds))
+        if bounds[run, 0, 0] <= right
+        and bounds[run, 1, 0] >= left
+        and bounds[run, 0, 1] <= top
+        and bounds[run, 1, 1] >= bottom
+    ]
+    covered, inside = np.empty(len(runs) * RUN, np.int64), np.empty(RUN, np.bool_)
+    count = 0
+    for run in runs:
+        xs, ys = xyz[0, run * RUN : (run + 1) * RUN], xyz[1, run * RUN : (run + 1) * RUN]
+        inside[:] = False
+        for edge in range(len(edges)):
+            x0, y0, x1, y1 = edges[edge, 0], edges[edge, 1], edges[edge, 2], edges[edge, 3]
+            if max(y0, y1) > bounds[run, 0, 1] and min(y0, y1) <= bounds[run, 1, 1] and y0 != y1:
+                slope = (x1 - x0) / (y1 - y0)
+                for n in range(len(xs)):
+                    inside[n] ^= ((y0 > ys[n]) != (y1 > ys[n])) & (xs[n] < x0 + (ys[n] - y0) * slope)
+        for n in range(len(xs)):
+            covered[count] = run * RUN + n
+            count += inside[n]
+    return covered[:count]

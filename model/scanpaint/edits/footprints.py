@@ -10,6 +10,7 @@ from scanpaint.cloud.frame import LocalFrame
 from scanpaint.edits.coordinates import CACHED_EDITS, converted_once, to_local
 from scanpaint.edits.markings import ARROWHEAD_WIDTH, centre_line
 from scanpaint.edits.region import Pattern, Region, Shape
+from scanpaint.edits.symbols import painted_rings
 
 _SLACK = 0.3
 """Metres that cover rounding, and a line's reach up and down on a slope."""
@@ -18,7 +19,7 @@ _SLACK = 0.3
 def footprint(region: Region, frame: LocalFrame) -> tuple[shapely.Geometry, float]:
     """A shape in the local plan, and the metres from it within which the region can touch a point."""
     parts, reach = _outline(region, frame)
-    if region.shape == Shape.LINE:
+    if region.shape == Shape.LINE and not region.is_symbol:
         shapes = [shapely.LineString(line) if len(line) > 1 else shapely.Point(line[0]) for line in parts]
         return shapely.GeometryCollection(shapes), reach
     return shapely.multipoints(np.concatenate(parts)).convex_hull, reach
@@ -43,14 +44,14 @@ def _plan_bounds(region: Region, frame: LocalFrame) -> np.ndarray:
 
 
 def _outline(region: Region, frame: LocalFrame) -> tuple[list[np.ndarray], float]:
-    """Local polylines, and the region's reach from them: or for an area, from their convex hull."""
+    """Local polylines, and the region's reach from them: or for an area or a symbol, from their convex hull."""
     region = converted_once(region, frame)
     if region.shape == Shape.EVERYWHERE:
         return [np.zeros((1, 3))], np.inf
     if region.seen_from:
         return [to_local(region.seen_from, frame)], region.depth[1] + _SLACK if region.depth else np.inf
     parts = [to_local(part, frame) for part in region.parts]
-    if region.shape == Shape.AREA:
-        return parts, 0.01
+    if region.shape == Shape.AREA or region.is_symbol:
+        return painted_rings(region, frame) or parts, 0.01
     reach = region.width * (0.5 if region.pattern == Pattern.STROKE else ARROWHEAD_WIDTH) + _SLACK
     return [centre_line(part, region.curved) for part in parts], reach

@@ -104,7 +104,7 @@ def _touching_nothing(edits: Sequence[Edit], scene: Scene) -> list[int]:
         edit = edits[number]
         shape, reach = footprint(edit, scene.frame)
         near = blocks[index.query(shape, "dwithin", reach)]
-        if edit.shape == Shape.LINE and edit.has_heights and not edit.is_on_ground:
+        if edit.shape == Shape.LINE and edit.has_heights and not (edit.is_on_ground or edit.is_symbol):
             z = shapely.get_coordinates(shape, include_z=True)[:, 2]  # the blocks above and below it are no use
             bottom, top = scene.block_bounds[near, :, 2].T
             near = near[(bottom <= z.max() + reach) & (top >= z.min() - reach)]

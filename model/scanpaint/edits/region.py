@@ -11,6 +11,7 @@ from scanpaint.edits.effect import MATERIALS, parse_material
 from scanpaint.errors import FormatError
 from scanpaint.options import Choice, Options
 
+MAX_LEGEND = 1000
 LARGEST = 1e12
 """The limit on any number. The earth is smaller, even in millimetres, and the square of this fits a float32."""
 Number = Annotated[float, Field(ge=-LARGEST, le=LARGEST, allow_inf_nan=False)]
@@ -47,7 +48,7 @@ def _name_of(target: Target | Material) -> str:
 
 
 class Pattern(Choice):
-    """What is painted along a line. All but STROKE are road markings, with square ends."""
+    """What is painted along a line, or with HATCHED, in an area. All but STROKE are road markings, with square ends."""
 
     STROKE = "stroke"
     SOLID = "solid"
@@ -55,6 +56,39 @@ class Pattern(Choice):
     DOUBLE = "double"
     ZEBRA = "zebra"
     ARROW = "arrow"
+    AHEAD = "ahead"
+    LEFT = "left"
+    RIGHT = "right"
+    AHEAD_LEFT = "ahead-left"
+    AHEAD_RIGHT = "ahead-right"
+    CYCLE = "cycle"
+    TEXT = "text"
+    TEETH = "teeth"
+    BAYS = "bays"
+    HATCHED = "hatched"
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """The fields of a region that shape it."""
+        return _FIELDS.get(self, ("across",))
+
+
+_OF_LINES = "width", "softness", "curved"
+_FIELDS = {
+    **dict.fromkeys([Pattern.STROKE, Pattern.SOLID, Pattern.DOUBLE, Pattern.ARROW], _OF_LINES),
+    **dict.fromkeys([Pattern.DASHED, Pattern.ZEBRA], (*_OF_LINES, "dash", "gap")),
+    Pattern.TEXT: ("legend", "across"),
+    Pattern.TEETH: ("dash", "gap", "across", "curved"),
+    Pattern.BAYS: ("width", "dash", "across", "slant", "curved"),
+    Pattern.HATCHED: ("width", "gap", "slant"),
+}
+
+
+def patterns_for(shape: Shape) -> list[Pattern]:
+    """The patterns that differ on a shape. An area with any other is filled."""
+    if shape == Shape.AREA:
+        return [Pattern.STROKE, Pattern.HATCHED]
+    return [pattern for pattern in Pattern if pattern != Pattern.HATCHED]
 
 
 @dataclass(frozen=True)
@@ -82,6 +116,11 @@ class Region(Options, frozen=True, extra="forbid", coerce_numbers_to_str=True):
     curved: bool = False
     dash: float = Field(default=3.0, ge=0.05, le=LARGEST)
     gap: float = Field(default=6.0, ge=0.05, le=LARGEST)
+    across: float | None = Field(default=None, gt=0, le=1000)
+    """A symbol's size across its line: the width of a figure, or the length of a tooth or a bay. None is its usual."""
+    slant: float | None = Field(default=None, ge=-360, le=360)
+    """Degrees anticlockwise: of bays from their line, or of stripes from their area's first edge."""
+    legend: str = ""
 
     seen_from: Point | None = None
     """The eye of the image that an area was drawn in. Without it, the area is drawn in the plan."""
@@ -104,7 +143,16 @@ class Region(Options, frozen=True, extra="forbid", coerce_numbers_to_str=True):
             raise FormatError("some vertices have a z and others do not")
         if self.seen_from and not self.has_heights:
             raise FormatError("an area with seen_from needs a z for each vertex")
+        if self.pattern == Pattern.TEXT and len(self.legend) > MAX_LEGEND:
+            raise FormatError(f"its legend has more than the limit of {MAX_LEGEND:,} characters")
         return self
+
+    @property
+    def is_symbol(self) -> bool:
+        """Whether its pattern is painted as polygons of its own."""
+        if self.shape == Shape.AREA:
+            return self.pattern == Pattern.HATCHED and not self.seen_from
+        return self.shape == Shape.LINE and "across" in self.pattern.fields
 
     @property
     def has_heights(self) -> bool:

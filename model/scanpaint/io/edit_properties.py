@@ -11,14 +11,12 @@ from scanpaint.edits.edit import Edit
 from scanpaint.errors import FormatError
 
 _NOT_PROPERTIES = {"shape", "parts", "crs", "origin"}
-PROPERTIES = [
-    name for name in dict.fromkeys(["name", "hidden", *Edit.model_fields]) if name not in _NOT_PROPERTIES
-]
+PROPERTIES = [name for name in dict.fromkeys(["name", "hidden", *Edit.model_fields]) if name not in _NOT_PROPERTIES]
 """The fields of an edit that are a feature's properties, in the order in which they are written."""
 _SHAPEFILE_NAME = 10
 """Characters that a shapefile keeps of a name."""
 _LISTS = {"classes", "between", "depth", "seen_from", "box"}
-_TEXTS = {"name", "group", "drawing"}
+_TEXTS = {"name", "group", "drawing", "legend"}
 _NULLS = {"", "null", "none", "<null>", "n/a", "na"}
 _LONG_NAME = 8
 """Letters from which a name with one letter changed is a slip. A shorter one may be another word: "curbed"."""

@@ -2,7 +2,7 @@
 
 import reprlib
 from collections.abc import Sequence
-from functools import cache, lru_cache, reduce
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from scanpaint.cloud.options import CrsName
 from scanpaint.edits.coordinates import CACHED_EDITS
 from scanpaint.edits.edit import Edit
 from scanpaint.edits.effect import Action
+from scanpaint.edits.polygons import even_odd, polygons_in, rings_of
 from scanpaint.edits.region import FeatureLabel, Number, Shape
 from scanpaint.errors import FormatError, parsing
 from scanpaint.io.edit_properties import PROPERTIES, means_everywhere, properties_of
@@ -112,8 +113,8 @@ def _edit_of(feature: _Feature, crs: _Crs | None, origin: FeatureLabel) -> Edit:
     if len(polygons) < len(parts):
         raise FormatError("it mixes polygons with lines or points; split it into features of one kind")
     if len(polygons) > 1 and not shapely.MultiPolygon(polygons).is_valid:  # by the even-odd rule, overlaps would cancel
-        polygons = _polygons_in(shapely.union_all([_even_odd(_rings_of([polygon])) for polygon in polygons]))
-    return Edit(shape=Shape.AREA, parts=_rings_of(polygons), **fields)
+        polygons = polygons_in(shapely.union_all([even_odd(rings_of(polygon)) for polygon in polygons]))
+    return Edit(shape=Shape.AREA, parts=tuple(ring.tolist() for ring in rings_of(polygons)), **fields)
 
 
 def _parts_of(geometry: dict[str, Any]) -> list[shapely.Geometry]:
@@ -138,31 +139,6 @@ def _positions(coordinates: Any) -> list[Any]:
     return _POSITION.validate_python(coordinates[:3])
 
 
-def _rings_of(polygons: Sequence[shapely.Polygon]) -> tuple[tuple[tuple[float, ...], ...], ...]:
-    """Each shell followed by its holes, without the vertices that close them."""
-    return tuple(tuple(ring.coords)[:-1] for ring in shapely.get_rings(polygons))
-
-
-def _polygons_in(geometry: shapely.Geometry) -> list[shapely.Polygon]:
-    return [part for part in shapely.get_parts(shapely.get_parts(geometry)) if part.area]
-
-
-def _even_odd(rings: Sequence[Sequence[tuple[float, ...]]]) -> shapely.MultiPolygon:
-    """The valid shape that the rings enclose by the even-odd rule. Rings that already form one are kept as they are."""
-    filled = [shapely.Polygon([*ring, ring[0]]) for ring in rings]
-    nested = [[filled[0]]]
-    for polygon in filled[1:]:
-        if shapely.contains_xy(nested[-1][0], shapely.get_coordinates(polygon)).any():
-            nested[-1].append(polygon)
-        else:
-            nested.append([polygon])
-    whole = shapely.MultiPolygon([(shell.exterior, [hole.exterior for hole in holes]) for shell, *holes in nested])
-    if whole.is_valid:
-        return whole
-    areas = [shapely.MultiPolygon(_polygons_in(shapely.make_valid(polygon))) for polygon in filled]
-    return shapely.MultiPolygon(_polygons_in(reduce(shapely.symmetric_difference, areas)))
-
-
 @lru_cache(CACHED_EDITS)  # autosave writes every edit after each stroke, and shapely would stall the window
 def _feature_of(edit: Edit, valid: bool) -> dict[str, Any]:
     fields = edit.model_dump(mode="json", include=set(PROPERTIES), exclude_defaults=True)
@@ -176,7 +152,7 @@ def _feature_of(edit: Edit, valid: bool) -> dict[str, Any]:
     if edit.shape == Shape.AREA:
         # An outline that was drawn in an image stands upright, so its shape in the plan means nothing.
         is_as_drawn = edit.seen_from or (len(edit.parts) == 1 and not valid)
-        parts = [] if is_as_drawn else list(_even_odd(edit.parts).geoms)
+        parts = [] if is_as_drawn else list(even_odd(edit.parts).geoms)
         shell, *holes = ([*ring, ring[0]] for ring in edit.parts)
         geometry = shapely.multipolygons(parts or [shapely.Polygon(shell, holes)])
     elif all(len(part) == 1 for part in edit.parts):
