@@ -78,6 +78,8 @@ class CameraPanel(QWidget):
         self.position.picked.connect(self._type_pose)
         self.field_of_view.picked.connect(self._zoom)
         self.viewpoints.itemClicked.connect(lambda item: document.set(view=self._listed[self.viewpoints.row(item)]))
+        self.delete.setEnabled(False)
+        self.viewpoints.itemSelectionChanged.connect(self._enable_delete)
         self.viewpoints.itemChanged.connect(self._rename_viewpoint)
         document.changed.connect(self._show)
 
@@ -96,16 +98,17 @@ class CameraPanel(QWidget):
         return any(viewpoint.name == name for viewpoint in self._listed)
 
     def _delete_viewpoint(self) -> None:
-        if (number := self.viewpoints.currentRow()) >= 0:
-            self.document.commit("Delete viewpoint", viewpoints=self._listed[:number] + self._listed[number + 1 :])
+        number = self.viewpoints.currentRow()
+        self.document.commit("Delete viewpoint", viewpoints=self._listed[:number] + self._listed[number + 1 :])
+
+    def _enable_delete(self) -> None:
+        self.delete.setEnabled(bool(self.viewpoints.selectedItems()))
 
     def _rename_viewpoint(self, item: QListWidgetItem) -> None:
-        viewpoints = list(self._listed)
-        number = self.viewpoints.row(item)
+        old = self._listed[self.viewpoints.row(item)].name
         name = item.text().strip()
         if name and not self._is_taken(name):
-            viewpoints[number] = replace(viewpoints[number], name=name)
-            self.document.commit("Rename viewpoint", viewpoints=tuple(viewpoints))
+            self.document.commit("Rename viewpoint", **self.document.project.viewpoint_renamed(old, name))
         else:
             self._show_names()
 
@@ -140,6 +143,7 @@ class CameraPanel(QWidget):
                 item = self.viewpoints.item(number) or QListWidgetItem(self.viewpoints)
                 item.setText(viewpoint.name)
                 item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+        self._enable_delete()
 
 
 class ClipPanel(QWidget):

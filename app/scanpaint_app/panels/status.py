@@ -1,7 +1,8 @@
-"""The banner above the views and the status bar, where the window reports."""
+"""The banner over the views and the status bar, where the window reports."""
 
 import numpy as np
-from PySide6.QtWidgets import QFrame, QSizePolicy, QStatusBar
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtWidgets import QFrame, QSizePolicy, QStatusBar, QWidget
 
 from scanpaint.cloud import Scene
 from scanpaint.edits import Edit, Target, place_edits
@@ -17,17 +18,20 @@ from scanpaint_app.workers.worker import Worker
 
 BANNER_LINES = 4
 MESSAGE_MS = 5000
+_BANNER_WIDTH = 500
+_BANNER_MARGIN = 8
 
 
 class Banner(QFrame):
-    """A strip above the views, for what the user should read but need not answer."""
+    """A note for what the user should read but need not answer. It lies over a corner of the views, and moves none."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, views: QWidget) -> None:
+        super().__init__(views)
+        self._views = views
+        views.installEventFilter(self)
         self.setObjectName("banner")
         self.label = Label(wrap=True)
         self.dismiss = icon_button("close", "Dismiss", lambda: self.say(*self.lines[BANNER_LINES:]))
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.setLayout(row(self.label, self.dismiss, margin=5))
         self.say()
 
@@ -35,11 +39,24 @@ class Banner(QFrame):
         """Replace what the banner says. Lines that do not fit follow when the first are dismissed."""
         self.lines = lines
         self.label.setText("\n".join(map(without_flags, lines[:BANNER_LINES])))
+        self._place()
         self.setVisible(bool(lines))
+        self.raise_()
 
     def add(self, line: str) -> None:
         """Put a line before those that have not been dismissed yet."""
         self.say(*dict.fromkeys([line, *self.lines]))
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._place()
+        return False
+
+    def _place(self) -> None:
+        room = self._views.rect().adjusted(_BANNER_MARGIN, _BANNER_MARGIN, -_BANNER_MARGIN, -_BANNER_MARGIN)
+        width = min(_BANNER_WIDTH, room.width())
+        height = min(self.heightForWidth(width), room.height())
+        self.setGeometry(room.right() - width, room.bottom() - height, width, height)
 
 
 class StatusBar(QStatusBar):

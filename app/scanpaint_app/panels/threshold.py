@@ -111,7 +111,7 @@ class ThresholdPanel(QWidget):
 
     def _recount(self) -> None:
         if self._is_in_sight and self.document.is_open:
-            self.worker.submit((self.document.scene, self.document.project.edits, self._limited(self.rule)))
+            self.worker.submit((self.document.scene, self.document.project.shown_edits, self._limited(self.rule)))
 
     def _show_counts(self, counts: tuple[np.ndarray, float]) -> None:
         histogram, share = counts

@@ -171,8 +171,10 @@ class Document(QObject):
 
     @property
     def shown_edits(self) -> tuple[Edit, ...]:
-        """The project's edits, and that of the gesture in progress."""
-        return _swapped(self.project.edits, *self._previewed)
+        """The project's edits with those of the gesture in progress. A group that is switched off is hidden."""
+        if not self._previewed[0]:
+            return self.project.shown_edits
+        return replace(self.project, edits=_swapped(self.project.edits, *self._previewed)).shown_edits
 
     @property
     def selected_edits(self) -> tuple[Edit, ...]:
@@ -235,12 +237,15 @@ class Document(QObject):
         if edits := self.selected_edits:
             self.commit(f"Delete {describe_edits(edits)}", edits=self._unselected())
 
-    def move_selected(self, place: int) -> None:
-        """Put the selected edits together, so that the first of them is at this place in the list."""
+    def move_selected(self, place: int, group: str | None = None, text: str = "Reorder edits") -> None:
+        """Put the selected edits together, with the first of them at this place in the list, and perhaps in a group."""
         others = self._unselected()
         place = min(max(place, 0), len(others))
-        if self.selection and self.selection != tuple(range(place, place + len(self.selection))):
-            self.commit("Reorder edits", edits=(*others[:place], *self.selected_edits, *others[place:]))
+        moved = [edit if group in (None, edit.group) else edit.changed(group=group) for edit in self.selected_edits]
+        edits = *others[:place], *moved, *others[place:]
+        if edits != self.project.edits:
+            self.commit(text, edits=edits)
+            self.select_all(range(place, place + len(moved)))
 
     def _unselected(self) -> tuple[Edit, ...]:
         selected = set(self.selection)

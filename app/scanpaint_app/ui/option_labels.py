@@ -1,4 +1,4 @@
-"""The window's labels for the options of clouds and poses, which the library's messages name by their flags."""
+"""The window's labels for the options that the library's messages name by their flags."""
 
 import re
 
@@ -30,12 +30,20 @@ LABELS = {
         "lever-arm": "Lever arm",
         "turn": "Roll, pitch, yaw",
     },
+    "Export cloud": {
+        "from-photos": "Use real photos",
+        "from-orthophoto": "Orthophoto",
+        "measured-only": "Only measured colour",
+    },
+    "Export orthophoto": {"pixel-size": "Pixel size"},
+    "Export picture": {"picture-width": "Size"},
 }
 """Each field's label, by the command in the File menu that shows it, and by its command-line flag."""
 
 
 def without_flags(message: str, open_dialog: str = "") -> str:
     """A message from the library with labels in place of its flags, and where to find those fields."""
+    message = message.replace(" (--scratch)", "").replace(" give --poses", " open poses")  # these have no field
     for dialog, labels in LABELS.items():
         before = message
         for flag, label in labels.items():

@@ -3,7 +3,7 @@
 from string import Template
 
 import qtawesome
-from PySide6.QtGui import QAction, QColor, QPalette
+from PySide6.QtGui import QAction, QColor, QIcon, QPalette
 from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
 ACCENT = "#3d8bfd"
@@ -50,7 +50,7 @@ QLabel#complaint { color: #e5484d; }
 QLabel#title { font-weight: 600; }
 QLabel#notice { color: $dim; background: $canvas; padding: 24px; }
 QLabel#legend { color: #c5cbd6; background: $canvas; padding: 4px 8px; }
-QFrame#banner { background: $button; border-left: 3px solid $accent; }
+QFrame#banner { background: $button; border: 1px solid $line; border-left: 3px solid $accent; }
 """)
 
 
@@ -80,5 +80,9 @@ def apply_theme(window: QWidget, dark: bool) -> None:
 def give_icon(holder: QAction | QAbstractButton, name: str) -> None:
     """Set a Material Design icon that follows the theme."""
     holder.setProperty("icon_name", name)
+    holder.setIcon(icon_of(name))
+
+
+def icon_of(name: str) -> QIcon:
     text = QApplication.palette().color(QPalette.ColorRole.Text)
-    holder.setIcon(qtawesome.icon(f"mdi6.{name}", color=text, color_on="white", color_on_active="white"))
+    return qtawesome.icon(f"mdi6.{name}", color=text, color_on="white", color_on_active="white")

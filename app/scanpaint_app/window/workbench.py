@@ -49,7 +49,8 @@ class Workbench(QObject):
         self.importing = Importing(window, document, self.jobs)
         self.opening = Opening(window, document, self.jobs, self.saving, self.importing, self.autosave)
         self.exporting = Exporting(window, document, self.jobs, self.colour_cache)
-        self.banner = Banner()
+        self._pages = QStackedWidget()
+        self.banner = Banner(self._pages)
         self.month_bar = MonthBar(document)
         self.look_bar = LookBar(document, self.jobs)
         self.status = StatusBar(self.toolbox, self.jobs)
@@ -57,7 +58,7 @@ class Workbench(QObject):
         self.docks = Docks(window, self.toolbox, self.preview)
         self.menus = menus = Menus(window, self.toolbox, self.exporting)
         menus.add_file_menu(self.opening, self.importing, self.saving)
-        menus.add_edit_menu()
+        menus.add_edit_menu(self.docks.edits)
         menus.add_tools_menu()
         menus.add_camera_menu(self.docks.camera)
         menus.add_view_menu(self.workspace, self.month_bar, self.docks)
@@ -90,13 +91,12 @@ class Workbench(QObject):
     def _lay_out(self) -> None:
         self.empty_page = EmptyPage(self.jobs)
         self.opening.subsample_rendered.connect(self.empty_page.show_picture)
-        self._pages = QStackedWidget()
         centre = QWidget()
         self._pages.addWidget(self.empty_page)
         self._pages.addWidget(self.workspace)
         below = row(self.month_bar, self.look_bar)
         below.setStretchFactor(self.month_bar, 1)
-        centre.setLayout(column(self.banner, self._pages, below, spacing=0))
+        centre.setLayout(column(self._pages, below, spacing=0))
         self.window.setCentralWidget(centre)
         self.window.setStatusBar(self.status)
         if self.workspace.cloud:
@@ -110,6 +110,7 @@ class Workbench(QObject):
             control.setEnabled(is_open)
         for action in self.menus.needing_a_project:
             action.setEnabled(is_open)
+        self.menus.enable_what_applies()
 
     def _show_workspace(self) -> None:
         self._pages.setCurrentWidget(self.workspace)
