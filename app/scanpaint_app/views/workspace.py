@@ -111,11 +111,16 @@ class EmptyPage(Placard):
         super().__init__()
         self._jobs = jobs
         jobs.changed.connect(self._follow_jobs)
+        jobs.progressed.connect(self._show_step)
         self._follow_jobs()
 
     def show_picture(self, picture: np.ndarray | None) -> None:
         if self._jobs.is_running(JobKind.OPEN):
             self.show_image(picture)
+
+    def _show_step(self, kind: str, step: str) -> None:
+        if kind == JobKind.OPEN and self._jobs.is_running(JobKind.OPEN):
+            self.setText(f"{step}…")
 
     def _follow_jobs(self) -> None:
         is_opening = self._jobs.is_running(JobKind.OPEN)

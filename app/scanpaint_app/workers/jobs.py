@@ -34,7 +34,8 @@ Handler = Callable[[Any], object]
 class Job(QWidget):
     """One running job, and its progress bar."""
 
-    _progressed = Signal(str, float)
+    progressed = Signal(str, float)
+    """Sent with the step that the job has reached, and the share of it that is done."""
 
     def __init__(self, kind: JobKind, work: Work, then: Handler, otherwise: Handler) -> None:
         super().__init__()
@@ -43,14 +44,14 @@ class Job(QWidget):
         self.otherwise = otherwise
         self.is_cancelled = False
         self._label = Label(kind)
-        self._bar = QProgressBar(maximum=100, textVisible=False)
+        self._bar = QProgressBar(maximum=0, textVisible=False)
         self._bar.setFixedSize(130, 8)
         self.cancel_button = QToolButton()
         self.cancel_button.setText("Cancel")
         self.cancel_button.setToolTip(f"Stop {kind.lower()}")
         self.cancel_button.clicked.connect(self.cancel)
         self.setLayout(row(self._label, self._bar, self.cancel_button))
-        self._progressed.connect(self._show)
+        self.progressed.connect(self._show)
         thread = ThreadPoolExecutor(1, initializer=use_cores)
         self.future: Future = thread.submit(work, self._report)
         thread.shutdown(wait=False)
@@ -62,10 +63,11 @@ class Job(QWidget):
     def _report(self, step: str, done: float) -> None:
         if self.is_cancelled:
             raise Cancelled
-        self._progressed.emit(step, done)
+        self.progressed.emit(step, done)
 
     def _show(self, step: str, done: float) -> None:
         self._label.setText(step)
+        self._bar.setMaximum(100 if done else 0)  # a step of one part has no shares, so the bar shows that it is busy
         self._bar.setValue(round(100 * done))
 
 
@@ -76,6 +78,8 @@ class Jobs(QWidget):
     cancelled = Signal(str)
     """Sent with a job's kind when the user cancels it."""
     changed = Signal()
+    progressed = Signal(str, str)
+    """Sent with a job's kind and the step that it has reached."""
     _one_ended = Signal()
 
     def __init__(self) -> None:
@@ -97,6 +101,7 @@ class Jobs(QWidget):
         self._row.addWidget(job)
         job.setHidden(kind == JobKind.SUBSAMPLE)  # it belongs to the opening beside it
         job.cancel_button.clicked.connect(lambda: self.cancelled.emit(kind))
+        job.progressed.connect(lambda step, _: self.progressed.emit(kind, step))
         job.future.add_done_callback(lambda _: self._announce(job))
         self.changed.emit()
 

@@ -16,6 +16,8 @@ _STANDS = 48
 _SECTORS = 72
 _OBSTACLE_HEIGHTS = 0.5, 2.5
 """Metres above the ground between which a point blocks the view."""
+_FOREGROUND = np.arange(4, 15, 2)
+"""The edges, in metres ahead, of the bands of ground that fill the lower half of a picture."""
 
 
 def opening_view(scene: Scene) -> Camera:
@@ -44,12 +46,17 @@ def view_from_above(scene: Scene) -> Camera:
 
 
 def _open_ground(stand: np.ndarray, ground: np.ndarray, obstacles: np.ndarray) -> np.ndarray:
-    """For each sector of the compass, how much ground lies in and beside it, before the first obstacle."""
+    """For each sector of the compass, how much ground lies in and beside it, before the first obstacle.
+
+    A gap in the foreground, such as the blind circle under a scanner, counts against it.
+    """
     clear = np.full(_SECTORS, 60, np.float32)
     np.minimum.at(clear, *_sector_and_range(obstacles - stand))
     sector, distance = _sector_and_range(ground - stand)
     seen = np.bincount(sector, np.where(distance < clear[sector], np.minimum(distance, 20), 0), _SECTORS)
-    return ndimage.gaussian_filter1d(seen, 2, mode="wrap") * min(clear.min() / 3, 1)
+    bands = np.histogram2d(sector, distance, (np.arange(_SECTORS + 1), _FOREGROUND))[0]
+    covered = ndimage.gaussian_filter1d(np.minimum(bands, 1), 2, axis=0, mode="wrap").mean(axis=1)
+    return ndimage.gaussian_filter1d(seen, 2, mode="wrap") * (0.1 + covered) ** 4 * min(clear.min() / 3, 1)
 
 
 def _sector_and_range(offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
