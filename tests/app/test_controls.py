@@ -86,7 +86,11 @@ def test_the_banner_moves_no_view(in_lane):
 
 def test_every_flag_that_the_window_can_meet_has_a_label():
     library = Path(scanpaint.__file__).parent
-    sources = [path for part in ("camera", "cloud", "colourize", "edits", "io", "project", "raster") for path in (library / part).rglob("*.py")]
+    sources = [
+        path
+        for part in ("camera", "cloud", "colourize", "edits", "io", "project", "raster")
+        for path in (library / part).rglob("*.py")
+    ]
     flags = {flag for path in sources for flag in re.findall(r"[ (](--[a-z][a-z-]+)", path.read_text(encoding="utf-8"))}
     assert len(flags) > 20
     assert [flag for flag in sorted(flags) if "--" in without_flags(f"Give {flag}")] == []

@@ -110,7 +110,7 @@ def test_edits_join_pass_and_leave_a_group(in_lane):
     rows.drop_on("c")
     rows.click("d")
     in_lane.menu("Edit", "Move to group")
-    in_lane.pick_from(QApplication.activePopupWidget(), "H")
+    in_lane.pick_from(in_lane.bench.menus.groups, "H")
     assert rows.texts == ["G (3)", "b", "a", "c", "H (2)", "e", "d"]
 
     rows.click("G (3)", x=ARROW[8])
@@ -133,6 +133,7 @@ def test_the_list_stays_quick_with_5000_edits(in_lane):
         start = time.thread_time()
         in_lane.keys(keys)
         QApplication.processEvents()
+        print(keys, time.thread_time() - start)
         assert time.thread_time() - start < 1, keys
         in_lane.views.picture.setFocus()
     assert len(in_lane.edits) == 5000

@@ -120,7 +120,7 @@ class EditList(QWidget):
         """Put the selected edits in a new group, and ask for its name."""
         group_selected(self.document)
         heading = next(n for n in range(len(self.rows.rows)) if self.document.selection[0] in self.rows.places_in(n))
-        self.list.setCurrentIndex(self.rows.index(heading))
+        self.list.selectionModel().setCurrentIndex(self.rows.index(heading), _Selecting.ClearAndSelect)
         self.rename()
 
     @property
@@ -234,7 +234,9 @@ class EditList(QWidget):
 
         def is_selected(number: int) -> bool:
             one = rows.rows[number]
-            return rows.folded[one.group] and selected.issuperset(one.places) if isinstance(one, Run) else one in selected
+            return (
+                rows.folded[one.group] and selected.issuperset(one.places) if isinstance(one, Run) else one in selected
+            )
 
         ranges = QItemSelection()
         for is_in, numbers in groupby(range(len(rows.rows)), is_selected):

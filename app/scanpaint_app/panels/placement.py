@@ -1,7 +1,6 @@
 """The panels that place the camera and the clip box by their coordinates."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import count
 
 from PySide6.QtCore import QObject, QSignalBlocker, Qt, Signal

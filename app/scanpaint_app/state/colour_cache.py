@@ -16,7 +16,8 @@ from scanpaint_app.state.document import Document
 def _key_of(document: Document) -> OpenProject:
     """Everything that decides a cloud's colours."""
     opened = document.snapshot()
-    return opened.changed(view=None, viewpoints=(), clip_box=None, clips_export=False, replace_intensity=False)
+    of_writing = {"clip_box": None, "clips_export": False, "replace_intensity": False, "drop_removed": False}
+    return opened.changed(view=None, viewpoints=(), deliverables=(), corrections=(), **of_writing)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,8 @@ class ColourCache(QObject):
         if self._cached is None:
             return None
         then = self._cached.key
-        return self._cached if _key_of(self._document).changed(edits=then.project.edits) == then else None
+        edits = {"edits": then.project.edits, "hidden_groups": then.project.hidden_groups}
+        return self._cached if _key_of(self._document).changed(**edits) == then else None
 
     def work(self) -> Callable[[Progress], CachedColours]:
         """The work of a job that colours the cloud. It is instant if nothing has changed since the last."""

@@ -14,7 +14,7 @@ from scanpaint.cloud import Scene
 from scanpaint.edits import Channels, Edit, Region
 from scanpaint.errors import ScanpaintError
 from scanpaint.generator import Generator, IncrementalRenderer, at_working_size
-from scanpaint.raster import PerspectiveImage, Raster, rasterize
+from scanpaint.raster import PerspectiveImage, Raster, rasterize, shown_scene
 from scanpaint.runtime import use_cores
 from scanpaint_app.state.document import Document
 from scanpaint_app.ui.shading import VIRIDIS, ColourBy, Legend, distance_scale, material_image, reflectance_image
@@ -53,6 +53,8 @@ class PreviewRequest:
     generator: Generator
     camera: Camera
     edits: tuple[Edit, ...]
+    committed: tuple[Edit, ...]
+    """The edits without the gesture in progress. They alone take points out, which is too slow to follow a drag."""
     month: float | None
     is_draft: bool
     options: ViewOptions
@@ -77,14 +79,15 @@ class PreviewFrame:
 class _CameraCache:
     """The raster and the network's features, which are kept for as long as the camera rests."""
 
-    def __init__(self, request: PreviewRequest, is_small: bool) -> None:
+    def __init__(self, request: PreviewRequest, scene: Scene, is_small: bool) -> None:
         camera = at_working_size(request.camera)  # the size that the cloud is coloured from
         if is_small:
             camera = replace(camera, lens=camera.lens.within(DRAFT_PIXELS))
-        self.raster = rasterize(request.scene, camera, request.generator.device)
+        self.raster = rasterize(scene, camera, request.generator.device)
+        self._scene = scene
         self.surface = PerspectiveImage(self.raster, request.camera)
         self.live = IncrementalRenderer(request.generator, self.raster)
-        self.comparison: IncrementalRenderer | None = None
+        self._comparisons: dict[Scene, IncrementalRenderer] = {}
         self._shaded_from: tuple[object, object] = None, None
 
     def scan_image(self, channels: Channels, options: ViewOptions) -> tuple[np.ndarray, Legend]:
@@ -106,10 +109,17 @@ class _CameraCache:
             return None
         if options.comparison is ComparisonMode.PHOTO:
             return photo_of(self.raster.camera)[0]
-        self.comparison = self.comparison or IncrementalRenderer(request.generator, self.raster)
+        month: float | None
         if options.comparison is ComparisonMode.MONTH:
-            return self.comparison.render(options.comparison_month, request.edits, request.is_draft)
-        return self.comparison.render(request.month, (), request.is_draft)
+            scene, month, edits = self._scene, options.comparison_month, request.edits
+        else:
+            scene, month, edits = request.scene, request.month, ()
+        if scene not in self._comparisons:
+            raster = (
+                self.raster if scene is self._scene else rasterize(scene, self.raster.camera, request.generator.device)
+            )
+            self._comparisons[scene] = IncrementalRenderer(request.generator, raster)
+        return self._comparisons[scene].render(month, edits, request.is_draft)
 
 
 class PreviewRenderer:
@@ -134,7 +144,8 @@ class PreviewRenderer:
 
     def _view_for(self, request: PreviewRequest) -> _CameraCache:
         """The cache to render from: a small one while the camera moves, or the month does on a large picture."""
-        if (subject := (request.scene, request.generator, request.camera)) != self._subject:
+        scene = shown_scene(request.scene, request.committed)
+        if (subject := (scene, request.generator, request.camera)) != self._subject:
             self._subject = subject
             self._views.clear()
         full = self._views.get(False)
@@ -142,7 +153,7 @@ class PreviewRenderer:
         is_small = request.is_draft and is_slow
         self._month = request.month
         if is_small not in self._views:
-            self._views[is_small] = _CameraCache(request, is_small)
+            self._views[is_small] = _CameraCache(request, scene, is_small)
         return self._views[is_small]
 
 
@@ -186,8 +197,14 @@ class LivePreview(QObject):
     def _request(self) -> None:
         document = self.document
         if document.is_open:
-            shown = document.scene, document.generator, document.camera, document.shown_edits, document.month
-            self.worker.submit(PreviewRequest(*shown, document.is_draft, self.options))
+            shown = (
+                document.scene,
+                document.generator,
+                document.camera,
+                document.shown_edits,
+                document.project.shown_edits,
+            )
+            self.worker.submit(PreviewRequest(*shown, document.month, document.is_draft, self.options))
 
     def _deliver(self, frame: PreviewFrame) -> None:
         if frame.request.scene is self.document.scene:

@@ -59,6 +59,8 @@ class Workspace(QSplitter):
         self.channel.picked.connect(lambda by: preview.set(scan_by=by))
         self.plan_by.picked.connect(self.plan.colour_by)
         toolbox.document.prepared.connect(self._offer_plan_modes)
+        toolbox.document.opened.connect(self._suit_intensity)
+        self._has_intensity = True
         self.comparison.picked.connect(lambda comparison: preview.set(comparison=comparison))
         self.comparison_month.picked.connect(lambda month: preview.set(comparison_month=month))
         self.ground_only.picked.connect(self.plan.show_ground_only)
@@ -88,6 +90,15 @@ class Workspace(QSplitter):
         self.plan_by.offer(choices(*modes))
         self.plan_by.show_value(self.plan.by if self.plan.by in modes else modes[0])
         self.plan.colour_by(self.plan_by.value)
+
+    def _suit_intensity(self) -> None:
+        """Without intensity, reflectance is one flat grey, so such a cloud opens on its materials."""
+        has_intensity = self._preview.document.scene.source.dimension is not None
+        if has_intensity != self._has_intensity:
+            self._has_intensity = has_intensity
+            for choice in (self.channel, self.plan_by):
+                choice.show_value(ColourBy.REFLECTANCE if has_intensity else ColourBy.MATERIAL)
+                choice.picked.emit(choice.value)
 
     def _show_options(self) -> None:
         options = self._preview.options

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 
-from PySide6.QtCore import QUrl
+from PySide6.QtCore import QObject, QUrl
 from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QMenu, QMessageBox
 
@@ -46,10 +46,11 @@ The menus show every key."""
 _ABOUT = f"scanpaint {version('scanpaint')}\n\nGenerated colour for laser scans. Its pictures are not photographs."
 
 
-class Menus:
+class Menus(QObject):
     """The menu bar. Each `add_*_menu` appends one menu."""
 
     def __init__(self, window: MainWindow, toolbox: Toolbox, exporting: Exporting) -> None:
+        super().__init__(window.menuBar())  # so that its slots go when its actions do
         self._window = window
         self._toolbox = toolbox
         self._document = toolbox.document
@@ -73,7 +74,14 @@ class Menus:
         return menu, partial(self._add, menu)
 
     def _add(
-        self, menu: QMenu, text: str, do: Callable[[], object], *keys: str, icon: str = "", always: bool = False, when: Callable[[], object] | None = None
+        self,
+        menu: QMenu,
+        text: str,
+        do: Callable[[], object],
+        *keys: str,
+        icon: str = "",
+        always: bool = False,
+        when: Callable[[], object] | None = None,
     ) -> QAction:
         """Add a command. It needs an open project unless it is for `always`, and is enabled only `when` it applies."""
         action = self.actions[text.rstrip("…")] = menu.addAction(text)
@@ -108,7 +116,12 @@ class Menus:
         add("Save project as…", saving.save_as, "Ctrl+Shift+S")
         menu.addSeparator()
         add("Export cloud…", self._exporting.cloud, "Ctrl+E")
-        add("Export orthophoto…", self._exporting.orthophoto, icon="map-outline", when=lambda: colourizer_for(document.generator).MAKES_ORTHOPHOTOS)
+        add(
+            "Export orthophoto…",
+            self._exporting.orthophoto,
+            icon="map-outline",
+            when=lambda: colourizer_for(document.generator).MAKES_ORTHOPHOTOS,
+        )
         add("Export picture…", self._exporting.picture, "Ctrl+Shift+E", icon="image-outline")
         add("Export video…", self._exporting.video, icon="movie-outline")
         add("Export edits…", self._exporting.edits, when=lambda: document.project.edits)
@@ -125,7 +138,9 @@ class Menus:
         toolbox = self._toolbox
         document = self._document
         stack = document.undo_stack
-        undo = add("Undo", toolbox.undo, "Ctrl+Z", icon="undo", when=lambda: stack.canUndo() or toolbox.current.is_unfinished)
+        undo = add(
+            "Undo", toolbox.undo, "Ctrl+Z", icon="undo", when=lambda: stack.canUndo() or toolbox.current.is_unfinished
+        )
         redo = add("Redo", toolbox.redo, "Ctrl+Shift+Z", "Ctrl+Y", icon="redo", when=stack.canRedo)
         menu.aboutToShow.connect(lambda: undo.setText(f"Undo {stack.undoText()}".replace("&", "&&")))
         menu.aboutToShow.connect(lambda: redo.setText(f"Redo {stack.redoText()}".replace("&", "&&")))
@@ -137,7 +152,9 @@ class Menus:
         add_for_shapes("Drop its last vertex", lambda: toolbox.current.drop_vertex(), "Backspace")
         add("Cancel the gesture", toolbox.cancel, "Esc")
         menu.addSeparator()
-        add_for_widths = partial(add, when=lambda: isinstance(tool := toolbox.current, EditTool) and "width" in tool.fields)
+        add_for_widths = partial(
+            add, when=lambda: isinstance(tool := toolbox.current, EditTool) and "width" in tool.fields
+        )
         add_for_widths("Narrower brush", lambda: toolbox.scale_width(1 / _WIDTH_STEP), "[")
         add_for_widths("Wider brush", lambda: toolbox.scale_width(_WIDTH_STEP), "]")
 
@@ -164,7 +181,7 @@ class Menus:
         add("Delete", edit_list.delete_selected, "Del")
         menu.addSeparator()
         add("Group", edit_list.group_selected, "Ctrl+G")
-        groups = menu.addMenu("Move to group")
+        groups = self.groups = menu.addMenu("Move to group")
         groups.aboutToShow.connect(list_groups)
         self._conditions[groups.menuAction()] = lambda: document.selection and document.project.groups
         ungroup = partial(document.change_selected, "Ungroup", group="")

@@ -50,7 +50,7 @@ def render_subsample(project: Project) -> np.ndarray | None:
         if sample := read_subsample(project.clouds, project.cloud_options):
             opened = open_project(replace(project, edits=()), cloud=sample)
             raster = rasterize(opened.scene, at_working_size(_first_view(opened)))
-            return None if raster.is_empty else opened.generator.render(raster, project.month, project.edits)
+            return None if raster.is_empty else opened.generator.render(raster, project.month, project.shown_edits)
     return None
 
 
