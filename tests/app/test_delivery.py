@@ -134,15 +134,16 @@ def test_an_earth_centred_cloud_is_painted_and_clipped_as_the_plan_shows_it(new_
     xyz = np.column_stack(Transformer.from_crs(25832, 4978, always_xy=True).transform(*flat.xyz.T))
     analyst = new_window().start(write_las(tmp_path / "ecef.las", xyz, crs=4978, intensity=flat.intensity))
     plan, local = analyst.views.plan, analyst.document.scene.frame.to_local(xyz)
-    analyst.stroke(plan, (-4, 0, 0), (4, 0, 0))
+    middle = np.median(local, axis=0)
+    analyst.stroke(plan, *middle + np.array([(-4, 0, 0), (4, 0, 0)]))
     analyst.keys("C")
-    analyst.stroke(plan, (5, -2, 0), (-5, 2, 0))
+    analyst.stroke(plan, *middle + np.array([(5, -2, 0), (-5, 2, 0)]))
     analyst.click(analyst.docks.clip.export)
     field = analyst.docks.clip.corners[0].fields[0]
     analyst.type(field, field.value() + 0.01)
     shown = analyst.wait().views.plan.surface
     low, high = shown.corner[:2], shown.corner[:2] + shown.pixel * np.array(shown.index.shape[::-1])
-    assert [*low, *high] == pytest.approx([-5, -2, 5, 2], abs=0.4)
+    assert [*low, *high] == pytest.approx(np.add([-5, -2, 5, 2], np.tile(middle[:2], 2)), abs=0.4)
 
     analyst.export(tmp_path / "part.las")
     part = laspy.read(tmp_path / "part.las")

@@ -133,7 +133,6 @@ def test_the_list_stays_quick_with_5000_edits(in_lane):
         start = time.thread_time()
         in_lane.keys(keys)
         QApplication.processEvents()
-        print(keys, time.thread_time() - start)
         assert time.thread_time() - start < 1, keys
         in_lane.views.picture.setFocus()
     assert len(in_lane.edits) == 5000

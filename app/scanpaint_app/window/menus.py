@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 
-from PySide6.QtCore import QObject, QUrl
+from PySide6.QtCore import QUrl
 from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QMenu, QMessageBox
 
@@ -46,11 +46,10 @@ The menus show every key."""
 _ABOUT = f"scanpaint {version('scanpaint')}\n\nGenerated colour for laser scans. Its pictures are not photographs."
 
 
-class Menus(QObject):
+class Menus:
     """The menu bar. Each `add_*_menu` appends one menu."""
 
     def __init__(self, window: MainWindow, toolbox: Toolbox, exporting: Exporting) -> None:
-        super().__init__(window.menuBar())  # so that its slots go when its actions do
         self._window = window
         self._toolbox = toolbox
         self._document = toolbox.document

@@ -146,6 +146,7 @@ class Workbench(QObject):
     def _stop(self) -> None:
         self.docks.remember()
         self.month_bar.play.setChecked(False)
+        self.document.undo_stack.clear()  # or its destructor does, and signals to menus that are gone
         self.jobs.stop()
         for worker in self._workers:
             worker.stop()
