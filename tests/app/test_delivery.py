@@ -150,7 +150,7 @@ def test_an_earth_centred_cloud_is_painted_and_clipped_as_the_plan_shows_it(new_
     exported = analyst.document.scene.frame.to_local(part.xyz)[:, :2]
     assert [*exported.min(axis=0), *exported.max(axis=0)] == pytest.approx([*low, *high], abs=0.2)
     assert len(part) == pytest.approx(((local[:, :2] >= low) & (local[:, :2] <= high)).all(axis=1).sum(), rel=0.1)
-    assert np.median(part.painted_reflectance[(np.abs(exported) < (3, 0.04)).all(axis=1)]) == 1
+    assert np.median(part.painted_reflectance[(np.abs(exported - middle[:2]) < (3, 0.04)).all(axis=1)]) == 1
 
 
 def test_a_target_that_cannot_be_written_is_refused_in_the_dialog(analyst, demo, tmp_path):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, groupby
 
-from PySide6.QtCore import QAbstractItemModel, QEvent, QItemSelection, QItemSelectionModel, QPoint, Qt, Signal
+from PySide6.QtCore import QAbstractItemModel, QEvent, QItemSelection, QItemSelectionModel, QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QDropEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QListView, QMenu, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
@@ -15,7 +15,7 @@ from scanpaint_app.tools.toolbox import Toolbox
 from scanpaint_app.ui.widgets import STRETCH, Label, column, icon_button, row
 
 INDENT = 20
-ARROW = range(22, 44)
+ARROW = range(22, 40)
 """The pixels from a heading's left edge that hold its arrow, between the tick and the name."""
 _Selecting = QItemSelectionModel.SelectionFlag
 
@@ -48,6 +48,7 @@ class _EditListView(QListView):
         super().__init__(uniformItemSizes=True)
         self._rows = rows
         self.setModel(rows)
+        self.setIconSize(QSize(14, 14))
         self.setItemDelegate(_Indenting(rows))
         self.setSelectionMode(QListView.SelectionMode.ExtendedSelection)
         self.setDragDropMode(QListView.DragDropMode.InternalMove)
