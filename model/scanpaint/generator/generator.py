@@ -39,6 +39,7 @@ from scanpaint.months import DEFAULT, parse_month
 from scanpaint.progress import Progress, silent
 from scanpaint.provenance import Provenance
 from scanpaint.raster.raster import Raster, rasterize
+from scanpaint.raster.shown import shown_scene
 from scanpaint.runtime.devices import choose_device
 
 Month = float | str | None
@@ -112,14 +113,18 @@ class Generator:
 
     def render(self, raster: Raster, month: Month = None, edits: Sequence[Edit] = ()) -> np.ndarray:
         """The camera's image: H×W×3 uint8."""
-        return self.generate(self.inputs_of(self.prepared(raster)), edits, month)
+        return self.generate(self.inputs_of(self.prepared(raster, edits)), edits, month)
 
-    def prepared(self, raster: Raster) -> Raster:
-        """The same view of the scene as this model labels it."""
-        scene = self.prepare(raster.scene.whole)
+    def prepared(self, raster: Raster, edits: Sequence[Edit] | None = None) -> Raster:
+        """The same view of the scene as this model labels it, and without the points that any edits remove."""
+        scene = (
+            self.prepare(raster.scene.whole)
+            if edits is None
+            else shown_scene(self.prepare(raster.scene.scanned), edits)
+        )
         if scene is raster.scene.whole:
             return raster
-        if raster.scene is raster.scene.whole:
+        if raster.scene.points is scene.points:
             return replace(raster, cloud=scene)
         return rasterize(scene, raster.camera, raster.zbuffer.device)
 

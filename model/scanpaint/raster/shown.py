@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from scanpaint.cloud.planes import Planes
 from scanpaint.cloud.scene import POINT_ARRAYS, Scene
 from scanpaint.cloud.voxels import block_bounds
 from scanpaint.edits.edit import Edit
@@ -62,6 +63,8 @@ def _retouched(scene: Scene, removed: np.ndarray) -> Scene:
     count = kept + len(exemplars)
     points = scene.scratch.zeros((3, count), np.float32)
     arrays = {name: values for name in POINT_ARRAYS if (values := getattr(scene, name)) is not None}
+    if scene.planes:
+        arrays |= {"slab_of": scene.planes.slab_of, "kind": scene.planes.kind}
     own = {name: scene.scratch.zeros((count, *values.shape[1:]), values.dtype) for name, values in arrays.items()}
     pairs = [*zip(scene.points.T, points, strict=True), *zip(arrays.values(), own.values(), strict=True)]
     for chunk in scene.chunks():
@@ -74,5 +77,6 @@ def _retouched(scene: Scene, removed: np.ndarray) -> Scene:
     points[:, kept:] = np.hstack([points[:, :0], *(patch.position for patch in patches)])
     bounds = np.concatenate([block_bounds(points[:, chunk]) for chunk in scene.scratch.chunks(count)])
     shared = {field.name: getattr(scene, field.name) for field in fields(Scene)}
-    changed: dict[str, Any] = {"points": points.T, "block_bounds": bounds, "rgb": None, "planes": None}
+    planes = scene.planes and Planes(scene.planes.slabs, own.pop("slab_of"), own.pop("kind"))
+    changed: dict[str, Any] = {"points": points.T, "block_bounds": bounds, "rgb": None, "planes": planes}
     return _Retouched(**shared | own | changed, original=weakref.ref(scene))
