@@ -17,6 +17,7 @@ from scanpaint_app.window.workbench import Workbench
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 PLAIN = Qt.KeyboardModifier.NoModifier
+SHIFT, CTRL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
 
 
 def wait_until(condition, seconds=180):
@@ -121,13 +122,13 @@ class Analyst:
     def release(self, widget, at, button=LEFT, modifier=PLAIN):
         QTest.mouseRelease(widget.window().windowHandle(), button, modifier, widget.mapTo(widget.window(), at))
 
-    def click(self, widget, at=None, button=LEFT):
+    def click(self, widget, at=None, button=LEFT, modifier=PLAIN):
         _activate(widget.window())
         assert widget.isVisible()
         at = at or QPoint(min(8, widget.width() // 2), widget.height() // 2)
         window, at = widget.window(), widget.mapTo(widget.window(), at)  # the widget may not outlive the press
         self.move(window, at)
-        QTest.mouseClick(window.windowHandle(), button, PLAIN, at)
+        QTest.mouseClick(window.windowHandle(), button, modifier, at)
 
     def double_click(self, widget, at):
         self.move(widget, at)
@@ -160,9 +161,13 @@ class Analyst:
             QApplication.sendEvent(self.window.windowHandle(), event)
         self.wait()
 
-    def click_on(self, view, *positions):
+    def click_on(self, view, *positions, modifier=PLAIN):
         for place in [self.place_of(position, view) for position in positions]:
-            self.click(view, place)
+            self.click(view, place, modifier=modifier)
+
+    def place_in_3d(self, position):
+        view = self.wait().views.cloud.view
+        return QPointF(*view.orbit.to_screen(np.array([position]), *view.canvas.size)[0][0]).toPoint()
 
     def slide_to(self, month):
         slider = self.bench.month_bar.slider
@@ -183,7 +188,19 @@ class Analyst:
         QTest.keyClicks(field, str(text))
         self.keys(then)
 
+    def measure(self, **measures):
+        """Types the tool's next x and y, length and angle, distance or spacing, and then Enter."""
+        fields = self.views.plan_pane.measures.fields
+        for number, (name, value) in enumerate(measures.items(), 1):
+            self.type(fields[name.title()], value, then="Return" if number == len(measures) else "Tab")
+
     # Controls
+
+    def take(self, key, preset=None):
+        """Takes up a tool, perhaps with one of its presets."""
+        self.keys(key)
+        if preset:
+            self.choose(self.docks.options.form.preset, preset)
 
     def choose(self, choice, text):
         self.click(choice)

@@ -67,9 +67,9 @@ def test_a_cloud_without_intensity_opens_on_views_that_show_something(new_window
     las.intensity[:] = 0
     las.write(flat := lane[0].with_name("flat.las"))
     analyst = new_window().start(flat)
-    assert analyst.views.channel.value is analyst.views.plan_by.value is ColourBy.MATERIAL
+    assert analyst.views.channel.value is analyst.views.plan_pane.colour_by.value is ColourBy.MATERIAL
     analyst.drop(lane[0])
-    assert analyst.views.channel.value is analyst.views.plan_by.value is ColourBy.REFLECTANCE
+    assert analyst.views.channel.value is analyst.views.plan_pane.colour_by.value is ColourBy.REFLECTANCE
 
 
 def test_the_banner_moves_no_view(in_lane):

@@ -91,7 +91,12 @@ class Walk:
     def choose(self):
         """A preset, or what a view shows."""
         views = self.analyst.views
-        choices = [views.channel, views.plan_by, views.cloud.colour_by, *[self.analyst.docks.options.form.preset] * 3]
+        choices = [
+            views.channel,
+            views.plan_pane.colour_by,
+            views.cloud.colour_by,
+            *[self.analyst.docks.options.form.preset] * 3,
+        ]
         if (choice := self.random.choice(choices)).isVisible() and choice.count():
             choice.setCurrentIndex(self.random.randrange(choice.count()))
             choice.activated.emit(choice.currentIndex())

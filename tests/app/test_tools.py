@@ -13,13 +13,11 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel
 
 import roads
-from analyst import RIGHT
+from analyst import CTRL, RIGHT
 from scanpaint.cloud.samples import Samples
 from scanpaint.edits import apply_edits
 from scenes import file_xyz
 from survey_files import write_las
-
-ALT, CTRL = Qt.KeyboardModifier.AltModifier, Qt.KeyboardModifier.ControlModifier
 
 
 @dataclass
@@ -207,14 +205,14 @@ def test_the_foliage_brush_is_soft_raises_or_lowers_and_touches_only_vegetation(
     assert raised[street.is_crown & (gap < 0.8)].mean() > 2 * raised[street.is_crown & (gap > 1.4) & (gap < 2)].mean()
     assert not raised[~np.isin(street.cloud.classification, (3, 4, 5)) | (gap > 5)].any()
     analyst.keys("Ctrl+Z")
-    analyst.drag(analyst.views.picture, place, place + QPoint(3, 0), modifier=ALT)
+    analyst.drag(analyst.views.picture, place, place + QPoint(3, 0), modifier=CTRL)
     assert street.change.max() == 0 > street.change.min()
 
 
 def test_a_lasso_fills_a_crown_and_not_the_trees_behind_it(analyst, street):
     view, crown = analyst.views.picture, street.nearest_crown()
     middle = analyst.place_of(crown, view)
-    analyst.keys("O")
+    analyst.take("O", "Dense foliage")
     analyst.drag(view, *(middle + QPoint(x, y) for x, y in ((-15, -15), (15, -15), (15, 15), (-15, 15))))
     gap, filled = np.linalg.norm(street.cloud.points - crown, axis=1), street.change != 0
     assert (street.reflectance[street.is_crown & (gap < 0.4)] == 1).all()
@@ -224,7 +222,7 @@ def test_a_lasso_fills_a_crown_and_not_the_trees_behind_it(analyst, street):
 
 def test_a_polygon_in_the_plan_can_be_limited_to_a_class(analyst, street):
     form, corners = analyst.docks.options.form, [street.at(x, y) for x, y in ((5, -12), (30, -12), (30, 12), (5, 12))]
-    analyst.keys("P")
+    analyst.take("P", "Dense foliage")
     analyst.choose(form.inputs["on"], "Anything")
     analyst.click(form.inputs["classes"])
     analyst.pick_from(form.inputs["classes"].menu(), "high vegetation")

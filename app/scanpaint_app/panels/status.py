@@ -8,7 +8,7 @@ from scanpaint.cloud import Scene
 from scanpaint.edits import Edit, Target, place_edits
 from scanpaint.runtime import describe_device
 from scanpaint_app.panels.placement import decimals_in
-from scanpaint_app.tools.tool import Pointer
+from scanpaint_app.tools.pointer import Pointer
 from scanpaint_app.tools.toolbox import Toolbox
 from scanpaint_app.ui.option_labels import without_flags
 from scanpaint_app.ui.shading import class_name

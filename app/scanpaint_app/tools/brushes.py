@@ -6,7 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from scanpaint.edits import LEAST_REACH, PRESETS, Action, Edit, Target, reflectance_beside
-from scanpaint_app.tools.tool import EditTool, Outline, Pointer, presets_where
+from scanpaint_app.tools.pointer import Pointer
+from scanpaint_app.tools.tool import EditTool, Outline, presets_where
 
 _CIRCLE = np.exp(1j * np.linspace(0, 2 * np.pi, 33))
 _SQUARE = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j, 1 + 1j])
@@ -112,13 +113,13 @@ class Eraser(Brush):
 
 class FoliageBrush(Brush):
     title, icon, key = "Foliage brush", "tree", "G"
-    hint = "Drag over crowns. Raising gives more leaves; lowering thins them. Alt does the opposite."
+    hint = "Drag over crowns. Raising gives more leaves; lowering thins them. Ctrl does the opposite."
     template = Edit(width=3, action=Action.RAISE, reflectance=0.6, softness=0.5, on=Target.VEGETATION)
     fields = ("action", "width", "reflectance", "softness", "on", "classes")
     presets: ClassVar = {}
 
     def _stroke(self) -> Edit:
-        opposite = {Action.RAISE: Action.LOWER, Action.LOWER: Action.RAISE} if self._first and self._first.alt else {}
+        opposite = {Action.RAISE: Action.LOWER, Action.LOWER: Action.RAISE} if self._first and self._first.ctrl else {}
         return super()._stroke().changed(action=opposite.get(self.template.action, self.template.action))
 
 

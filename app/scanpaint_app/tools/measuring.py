@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from scanpaint_app.tools.tool import Outline, Pointer, Tool
+from scanpaint_app.tools.pointer import Pointer
+from scanpaint_app.tools.tool import Outline, Tool
+from scanpaint_app.ui.shading import measured_colours
 
 
 class Eyedropper(Tool):
@@ -14,11 +16,11 @@ class Eyedropper(Tool):
     def press(self, at: Pointer) -> None:
         if (pick := at.pick()) is None:
             return
-        scene = at.surface.scene
         if at.colours is not None:
             rgb = at.colours[np.unravel_index(pick.sample, at.surface.valid.shape)][:3]
         else:
-            rgb = None if scene.rgb is None else scene.rgb[at.surface.samples.point_of(pick.sample)]
+            has_colour = at.surface.scene.scanned.rgb is not None
+            rgb = measured_colours(at.surface.samples.only(np.array([pick.sample])))[0] if has_colour else None
         reflectance = round(float(at.channels.reflectance[pick.sample].clip(0, 1)), 2)
         self.toolbox.take(reflectance, at.material_of(pick) or None, None if rgb is None else f"#{bytes(rgb).hex()}")
 
@@ -31,13 +33,17 @@ class TwoPointTool(Tool):
     end: np.ndarray
 
     def press(self, at: Pointer) -> None:
-        pick = at.pick(ground=self.on_ground)
-        self.start = pick.position if pick else None
+        self.start = self.place_at(at)
         self.drag(at)
 
     def drag(self, at: Pointer) -> None:
-        if pick := at.pick(ground=self.on_ground):
-            self.end = pick.position
+        if (place := self.place_at(at)) is not None:
+            self.end = place
+
+    def place_at(self, at: Pointer) -> np.ndarray | None:
+        pick = at.pick(ground=self.on_ground)
+        aim = self.toolbox.aids.aim(at) if self.snaps and pick and pick.is_ground else pick
+        return aim.position if aim else None
 
     def cancel(self) -> None:
         self.start = None
@@ -46,6 +52,7 @@ class TwoPointTool(Tool):
 class Ruler(TwoPointTool):
     title, icon, key = "Ruler", "ruler", "M"
     hint = "Drag from one point to another."
+    snaps = True
 
     def outlines(self) -> Iterator[Outline]:
         if self.start is not None:

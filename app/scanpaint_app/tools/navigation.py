@@ -1,12 +1,17 @@
-"""Tools that move the camera."""
+"""Tools that move the camera, or turn the plan."""
 
 import math
 
 import numpy as np
 
 from scanpaint.camera import EYE_HEIGHT, FREE_VIEW, Camera, turned
+from scanpaint.edits import heading
+from scanpaint.raster import Plan
+from scanpaint_app.tools.aids import Measure
+from scanpaint_app.tools.clicked import ClickedTool
 from scanpaint_app.tools.measuring import TwoPointTool
-from scanpaint_app.tools.tool import Pointer, Tool
+from scanpaint_app.tools.pointer import Pointer
+from scanpaint_app.tools.tool import Tool
 
 
 class Look(Tool):
@@ -43,8 +48,8 @@ class DropCamera(TwoPointTool):
             return
         camera = self.document.camera
         yaw = camera.angles[2]
-        if at.surface.camera is None and at.pixels_from(self.start[:2]) > 5:
-            yaw = math.degrees(math.atan2(*(at.place - self.start[:2])))
+        if isinstance(at.surface, Plan) and at.pixels_to(self.start[None])[0] > 5:
+            yaw = math.degrees(math.atan2(*(at.place @ at.surface.axes - self.start[:2])))
         position = self.document.scene.frame.to_file(np.add(self.start, [0, 0, EYE_HEIGHT]))
         self.document.begin_draft()
         self.document.set(view=Camera.from_angles(FREE_VIEW, position, 0, 0, yaw, camera.lens))
@@ -52,3 +57,17 @@ class DropCamera(TwoPointTool):
     def release(self) -> None:
         self.start = None
         self.document.end_draft()
+
+
+class TurnPlan(ClickedTool):
+    title, icon, key = "Turn the plan", "compass-outline", "Shift+T"
+    hint = "Click two places along the road, which then runs from left to right. Typed angles count from there."
+    most_vertices = 2
+
+    @property
+    def measures(self) -> tuple[Measure, ...]:
+        return (Measure.ANGLE,) if self.vertices else super().measures
+
+    def complete(self, vertices: list[np.ndarray]) -> None:
+        if len(vertices) == self.most_vertices:
+            self.aids.turn_to(heading(*vertices))

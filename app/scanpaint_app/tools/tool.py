@@ -2,75 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from PySide6.QtCore import SignalInstance
 
 from scanpaint.cloud import Axes, Material
-from scanpaint.edits import PRESETS, Box, Channels, Edit
-from scanpaint.raster import Pick, Pickable
+from scanpaint.edits import PRESETS, Box, Edit
 from scanpaint_app.state.document import Document
+from scanpaint_app.tools.aids import DraftingAids, Measure
+from scanpaint_app.tools.pointer import Pointer
 from scanpaint_app.ui.theme import HIGHLIGHT
 
+_SNAPPED = "#ff4fd8"
 Presets = Mapping[str, Mapping[str, Any]]
 """The fields that each preset sets, by its name."""
 
 
 @dataclass(frozen=True, eq=False)
-class Pointer:
-    """The mouse over an image of the cloud."""
-
-    surface: Pickable
-    channels: Channels
-    """The edited channels of the surface's samples."""
-    colours: np.ndarray | None
-    """The image that the eyedropper takes colour from. None where it takes the cloud's measured colour."""
-    place: np.ndarray
-    """The position in image coordinates."""
-    pixel: float
-    """The image units that one pixel of the screen spans."""
-    alt: bool = False
-
-    def pick(self, *, ground: bool = False) -> Pick | None:
-        return _pick(self.surface, *self.place, ground)
-
-    def material_of(self, pick: Pick) -> Material:
-        """The material that an edit told, or else the one that the model found."""
-        return Material(int(self.channels.material[pick.sample] or self.surface.samples.material[pick.sample]))
-
-    def pixels_from(self, places: np.ndarray) -> np.ndarray:
-        return np.linalg.norm(places - self.place, axis=-1) / self.pixel
-
-    def path_from(self, earlier: Pointer, spacing: float) -> Iterator[Pointer]:
-        """Steps of `spacing` screen pixels, so that a fast drag paints what a slow one does."""
-        steps = min(int(self.pixels_from(earlier.place) / spacing) + 1, 100)
-        return (replace(self, place=place) for place in np.linspace(earlier.place, self.place, steps + 1)[1:])
-
-
-@lru_cache(2)
-def _pick(surface: Pickable, x: float, y: float, ground: bool) -> Pick | None:
-    """`surface.pick`, cached: the tool, the readout and every view's cursor ask for the same place."""
-    return surface.pick(x, y, ground=ground)
-
-
-@dataclass(frozen=True, eq=False)
 class Outline:
-    """A line that every 2D view draws over its image, in local metres."""
+    """A line that every view draws over its image, in local metres."""
 
     points: np.ndarray
     handles: np.ndarray | None = None
     label: str = ""
     colour: str = HIGHLIGHT
+    midpoints: np.ndarray | None = None
+    """Smaller handles, which become vertices when they are dragged."""
+
+    @classmethod
+    def of_lines(cls, lines: Iterable[np.ndarray], label: str = "") -> Outline:
+        """Many lines as one outline, which is much quicker to draw. A row of NaN parts each from the next."""
+        gap = np.full((1, 3), np.nan)
+        return cls(np.concatenate([gap, *(piece for line in lines for piece in (gap, line))]), label=label)
+
+    @classmethod
+    def of_snap(cls, position: np.ndarray) -> Outline:
+        return cls(position[None], position[None], colour=_SNAPPED)
 
 
 class ToolHost(Protocol):
     """What a tool needs of the toolbox that holds it."""
 
     document: Document
+    aids: DraftingAids
     pointer: Pointer | None
 
     @property
@@ -91,6 +68,8 @@ class Tool:
     icon: ClassVar[str]
     key: ClassVar[str]
     hint: ClassVar[str]
+    uses_selection: ClassVar[bool] = False
+    snaps: ClassVar[bool] = False
 
     def __init__(self, toolbox: ToolHost) -> None:
         self.toolbox = toolbox
@@ -99,6 +78,22 @@ class Tool:
     @property
     def is_unfinished(self) -> bool:
         return False
+
+    @property
+    def is_available(self) -> bool:
+        """Whether the open project has anything that it can work on."""
+        return True
+
+    @property
+    def measures(self) -> tuple[Measure, ...]:
+        """What can be typed at this point of the gesture."""
+        return ()
+
+    def follow_measures(self) -> None:
+        """Show what the measures that have been typed so far would do."""
+
+    def enter(self) -> None:
+        """Take the typed measures, as a click would."""
 
     def press(self, at: Pointer) -> None: ...
     def drag(self, at: Pointer) -> None: ...

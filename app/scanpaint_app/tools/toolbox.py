@@ -7,23 +7,28 @@ from PySide6.QtCore import QObject, Signal
 from scanpaint.cloud import Material
 from scanpaint.edits import Action, Box, Edit
 from scanpaint_app.state.document import Document
+from scanpaint_app.tools.aids import DraftingAids
 from scanpaint_app.tools.brushes import Brush, ColourBrush, Eraser, FoliageBrush, MarkingRemover, MaterialBrush
 from scanpaint_app.tools.measuring import ClipBox, Eyedropper, Ruler
-from scanpaint_app.tools.navigation import DropCamera, Look
-from scanpaint_app.tools.objects import ObjectFill
+from scanpaint_app.tools.modify import Copy, Modify, Move, Offset, Repeat, Rotate
+from scanpaint_app.tools.navigation import DropCamera, Look, TurnPlan
+from scanpaint_app.tools.objects import ObjectFill, RemoveObject, RemovePoints, Tree
+from scanpaint_app.tools.pointer import Pointer
 from scanpaint_app.tools.select import Select, outlines_of
-from scanpaint_app.tools.shapes import Lasso, Marking, Polygon, ThresholdRegion
-from scanpaint_app.tools.tool import EditTool, Pointer, Tool
+from scanpaint_app.tools.shapes import Lasso, Marking, Polygon, RoadSymbol, ThresholdRegion
+from scanpaint_app.tools.tool import EditTool, Tool
 
 SomeTool = TypeVar("SomeTool", bound=Tool)
 
-GROUPS: tuple[tuple[type[Tool], ...], ...] = (
-    (Select, Brush, ColourBrush, MaterialBrush, Eraser),
-    (Marking, MarkingRemover),
-    (FoliageBrush, Polygon, Lasso, ObjectFill),
-    (Eyedropper, Ruler, ClipBox, ThresholdRegion),
-    (Look, DropCamera),
+BUTTONS: tuple[tuple[tuple[type[Tool], ...], ...], ...] = (
+    ((Select,), (Move, Copy, Rotate, Offset, Repeat)),
+    ((Brush,), (ColourBrush,), (MaterialBrush,), (FoliageBrush,), (Eraser,)),
+    ((Marking,), (RoadSymbol,), (Polygon, Lasso), (ObjectFill, Tree)),
+    ((MarkingRemover,), (RemoveObject, RemovePoints)),
+    ((Eyedropper,), (Ruler,), (ClipBox, ThresholdRegion), (Look, DropCamera, TurnPlan)),
 )
+"""The toolbar's groups of buttons. Tools that share a button are in its menu."""
+GROUPS = tuple(tuple(kind for button in group for kind in button) for group in BUTTONS)
 _DIPPED = Brush, ColourBrush, MaterialBrush, Marking, Polygon, Lasso, ObjectFill
 """The tools that the eyedropper loads."""
 LEAST_WIDTH, MOST_WIDTH = 0.02, 50.0  # metres
@@ -41,12 +46,14 @@ class Toolbox(QObject):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self.document = document
+        self.aids = DraftingAids(document)
         self._tools: dict[type, Any] = {kind: kind(self) for group in GROUPS for kind in group}
         self.current: Tool = self[Brush]
         self._painter: EditTool = self[Brush]
         self.pointer: Pointer | None = None
         self.clips_view, self.clips_edits = True, False
         document.opened.connect(self._start_afresh)
+        document.changed.connect(self._put_down_if_idle)
 
     def __getitem__(self, kind: type[SomeTool]) -> SomeTool:
         return self._tools[kind]
@@ -61,15 +68,22 @@ class Toolbox(QObject):
 
     def choose(self, kind: type[Tool]) -> None:
         if self.current is not self[kind]:
-            self.current.cancel()
-            self.current = self[kind]
+            before, self.current = self.current, self[kind]
+            before.cancel()
+            self.aids.clear()
             if kind in _DIPPED:
                 self._painter = self._tools[kind]
-            if kind is not Select:  # or Del would remove an edit that no view shows as selected
+            if not kind.uses_selection:  # or Del would remove an edit that no view shows as selected
                 self.document.select(None)
         self.changed.emit()
 
     def cancel(self) -> None:
+        """Drop the gesture. If there is none, a tool that modifies edits lets go of them, as in CAD."""
+        if isinstance(self.current, Modify) and not self.current.is_unfinished:
+            self.document.select(None)
+        self._drop_gesture()
+
+    def _drop_gesture(self) -> None:
         self.current.cancel()
         self.pointed.emit()
 
@@ -78,11 +92,11 @@ class Toolbox(QObject):
         if self.current.is_unfinished:
             self.current.drop_vertex()
         else:
-            self.cancel()
+            self._drop_gesture()
             self.document.undo_stack.undo()
 
     def redo(self) -> None:
-        self.cancel()
+        self._drop_gesture()
         self.document.undo_stack.redo()
 
     def set_clipping(self, view: bool, edits: bool) -> None:
@@ -119,10 +133,15 @@ class Toolbox(QObject):
                     one.template = one.template.changed(name="", action=Action.SET, reflectance=reflectance)
         self.choose(type(tool))
 
+    def _put_down_if_idle(self) -> None:
+        if self.document.is_open and not self.current.is_available:
+            self.choose(Select)
+
     def _start_afresh(self) -> None:
         """Forgets the last cloud, and limits to its classes, which could silently paint nothing in another."""
         self.pointer = None
         outlines_of.cache_clear()
+        self.aids.turn_to(0)
         self.current.cancel()
         for tool in self._tools.values():
             if isinstance(tool, EditTool):

@@ -6,7 +6,7 @@ import numpy as np
 import pyqtgraph
 from PIL import ImageColor
 
-from scanpaint.cloud import Material
+from scanpaint.cloud import Material, Samples
 from scanpaint.colourize import LEVELS, Palette
 from scanpaint.edits import Channels, Region, touched_by
 from scanpaint.raster import Pickable
@@ -70,6 +70,7 @@ class ColourBy(Enum):
     GENERATED = "Generated RGB"
     ORIGINAL = "Original RGB"
     REFLECTANCE = "Reflectance"
+    INTENSITY = "Measured intensity"
     DISTANCE = "Distance"
     HEIGHT = "Height"
     MATERIAL = "Material"
@@ -91,11 +92,17 @@ def class_name(code: int) -> str:
     return f"{code} {_ASPRS_CLASSES[code][0]}" if code in _ASPRS_CLASSES else str(code)
 
 
-def reflectance_image(surface: Pickable, channels: Channels, mask: Region | None) -> np.ndarray:
-    """Reflectance in grey under the edits' colours, as H×W×4 uint8, with what `mask` would touch tinted."""
-    image = GREYS.image(channels.reflectance, surface.valid)
+def reflectance_image(
+    surface: Pickable, channels: Channels, mask: Region | None, shown: Channels | None = None
+) -> np.ndarray:
+    """Reflectance in grey under the edits' colours, as H×W×4 uint8, with what `mask` would touch tinted.
+
+    `shown` is drawn in place of the channels, which the mask still tests.
+    """
+    shown = shown or channels
+    image = GREYS.image(shown.reflectance, surface.valid)
     pixels = image.reshape(-1, 4)[:, :3]
-    lay_hints(pixels, channels, surface.valid.ravel())
+    lay_hints(pixels, shown, surface.valid.ravel())
     return _masked(image, surface, channels, mask)
 
 
@@ -109,6 +116,14 @@ def colour_image(surface: Pickable, colours: np.ndarray, channels: Channels, mas
     """The (N, 3) colours of a surface's samples, as H×W×3 uint8."""
     image = np.where(surface.valid[..., None] >= 0.5, colours.reshape(*surface.valid.shape, 3), GREYS.rgb[-1])
     return _masked(image, surface, channels, mask)
+
+
+def measured_colours(samples: Samples) -> np.ndarray:
+    """The (N, 3) colours that the file gives. A copy of a scene keeps them only as its `measured` colours."""
+    scene = samples.scene
+    if scene.rgb is not None:
+        return scene.rgb[samples.points]
+    return GREYS.colours(samples.reflectance) if scene.measured is None else scene.measured[samples.points, :3]
 
 
 def lay_hints(colours: np.ndarray, channels: Channels, valid: np.ndarray | None = None) -> None:

@@ -58,6 +58,8 @@ class ColouredPoints(NamedTuple):
     positions: np.ndarray
     colours: np.ndarray
     legend: Legend
+    count: int
+    """The number of points that thinning left, with those that edits remove."""
 
 
 class _DrawnPoints:
@@ -69,11 +71,18 @@ class _DrawnPoints:
         # Dealt out like cards, so that each batch is an even sample of the whole.
         batches = -(-len(self.index) // BATCH)
         dealt = np.arange(batches * BATCH).reshape(-1, batches).T.ravel()
-        self.drawing_order = dealt[dealt < len(self.index)]
-        self.positions = np.ascontiguousarray(self.samples.position.T[self.drawing_order])
+        self._dealt = dealt[dealt < len(self.index)]
+        self._removed: np.ndarray | None = None
         self._live = LiveColours(self.samples)
         self._visited = VisitedColours(self.samples, GREYS)
         self._visited_key: object = None
+
+    def leave_out(self, removed: np.ndarray) -> None:
+        """Set the drawing order and positions. They stay the same arrays while the same points are removed."""
+        if self._removed is None or not np.array_equal(removed, self._removed):
+            self.drawing_order = self._dealt[removed[self._dealt] == 0]
+            self.positions = np.ascontiguousarray(self.samples.position.T[self.drawing_order])
+            self._removed = removed
 
     def colours(self, request: ColouringRequest) -> tuple[np.ndarray, Legend]:
         edits = request.frame.request.edits
@@ -135,4 +144,6 @@ _drawn_points = lru_cache(1)(_DrawnPoints)
 def colour_points(request: ColouringRequest) -> ColouredPoints:
     points = _drawn_points(request.frame.request.scene, request.focus)
     colours, legend = points.colours(request)
-    return ColouredPoints(points.scene, points.positions, colours.take(points.drawing_order, axis=0), legend)
+    points.leave_out(points.replay(request.frame.request.edits).removed)
+    colours = colours.take(points.drawing_order, axis=0)
+    return ColouredPoints(points.scene, points.positions, colours, legend, len(points.index))

@@ -15,7 +15,7 @@ from scanpaint_app.views.cloud_colours import MOST_POINTS, ColouredPoints, Colou
 from scanpaint_app.views.cloud_view import CloudView
 from scanpaint_app.workers.worker import Worker
 
-CLOUD_MODES = tuple(by for by in ColourBy if by is not ColourBy.DISTANCE)
+CLOUD_MODES = tuple(by for by in ColourBy if by not in (ColourBy.DISTANCE, ColourBy.INTENSITY))
 FOCUS_GRID = 25.0
 """Metres that the pivot moves before a large cloud is thinned anew."""
 
@@ -32,7 +32,7 @@ class CloudPane(Pane):
         body.layout().setStretchFactor(view, 1)  # type: ignore[union-attr]
         follow = icon_button("camera-outline", "Follow the camera", view.follow_camera)
         fit = icon_button("fit-to-screen-outline", "Fit the cloud", view.fit)
-        super().__init__("3D", body, self.colour_by, view.point_size, view.eye_dome, follow, fit)
+        super().__init__("3D", body, view.uses_tool, self.colour_by, view.point_size, view.eye_dome, follow, fit)
         self.document = toolbox.document
         self._preview = preview
         self._colour_cache = colour_cache
@@ -61,7 +61,7 @@ class CloudPane(Pane):
         if points.scene is not self.document.scene:
             return
         self.view.show_points(points.positions, points.colours)
-        shown = len(points.positions)
+        shown = points.count
         count = len(points.scene)
         lines = [_as_html(points.legend)]
         if self.colour_by.value is ColourBy.ORIGINAL and points.scene.rgb is None:

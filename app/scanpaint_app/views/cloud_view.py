@@ -16,7 +16,8 @@ from scanpaint_app.tools.measuring import rectangle
 from scanpaint_app.tools.toolbox import Toolbox
 from scanpaint_app.ui.theme import ACCENT, CLIP_BOX, HIGHLIGHT
 from scanpaint_app.ui.widgets import Number, column, icon_button
-from scanpaint_app.views.image_view import CLICK_PIXELS, MOST_DRAWN_POSES, ZOOM_PER_NOTCH
+from scanpaint_app.views.cloud_tools import CloudTools
+from scanpaint_app.views.image_view import CLICK_PIXELS, MOST_DRAWN_POSES, WIDTH_PER_NOTCH, ZOOM_PER_NOTCH
 from scanpaint_app.views.orbit import Orbit
 from scanpaint_app.views.point_painter import PointPainter
 
@@ -27,8 +28,8 @@ _POSE_PIXELS = 14
 _POINT_PIXELS = 5
 """How near a click must be to a pose, and a double-click to a point."""
 _RETRY_MS = 60
-_LEFT = 1
-"""VisPy's number for the left button."""
+_LEFT, _RIGHT, _MIDDLE = 1, 2, 3
+"""VisPy's numbers for the buttons."""
 _EVERYWHERE = np.array([[-1e9] * 3, [1e9] * 3])
 
 
@@ -56,6 +57,9 @@ class CloudView(QWidget):
         self.point_size.show_value(2)
         self.eye_dome = icon_button("box-shadow", "Eye-dome lighting")
         self.eye_dome.setChecked(True)
+        self.uses_tool = icon_button("brush", "Use the tool here. Orbit with the middle button, or Space and a drag.")
+        self.tools = CloudTools(toolbox, self)
+        self._space_is_down = False
         self.positions = self.colours = np.empty((0, 3), np.float32)
         self._follows_camera = True
         self._marked: tuple[Any, ...] = ()
@@ -69,7 +73,8 @@ class CloudView(QWidget):
         self.setLayout(column(self.canvas.native))
         self.canvas.native.setAttribute(Qt.WidgetAttribute.WA_NativeWindow)
         self.setMinimumSize(160, 100)
-        for event in ("draw", "mouse_move", "mouse_wheel", "mouse_release", "mouse_double_click"):
+        mouse_events = "mouse_press", "mouse_move", "mouse_wheel", "mouse_release", "mouse_double_click"
+        for event in ("draw", "resize", "key_press", "key_release", *mouse_events):
             self.canvas.events[event].connect(getattr(self, f"on_{event}"))
         for signal in (self.point_size.picked, self.eye_dome.toggled):
             signal.connect(lambda: self.canvas.update())
@@ -78,6 +83,10 @@ class CloudView(QWidget):
         self.document.opened.connect(self._start_afresh)
         self.document.changed.connect(self._mark_cameras)
         toolbox.changed.connect(self._mark_cameras)
+        self.uses_tool.toggled.connect(self._switch_tool)
+        for signal in (self.pivot_moved, self.document.changed, toolbox.changed):
+            signal.connect(self._prepare_tool)
+        toolbox.pointed.connect(self._follow_tool)
 
     @property
     def is_idle(self) -> bool:
@@ -99,6 +108,7 @@ class CloudView(QWidget):
         if len(self.positions):
             low, high = np.percentile(self.positions[:20_000], [1, 99], axis=0)
             self._move(Orbit((low + high) / 2, 1.1 * float(np.linalg.norm(high - low)) + 1, self.orbit.yaw, -40))
+            self._prepare_tool()
 
     def follow_camera(self) -> None:
         self._follows_camera = True
@@ -116,25 +126,57 @@ class CloudView(QWidget):
             "focus": self.orbit.distance,
         }
         is_shaded = self.eye_dome.isChecked()
-        self.painter.draw(self.canvas.physical_size, uniforms, is_shaded, self._lines, add=self._may_draw())
+        outlines = self.tools.outlines() if self.uses_tool.isChecked() else ()
+        lines = np.concatenate([self._lines, *(_segments(_pairs(one.points), one.colour) for one in outlines)])
+        self.painter.draw(self.canvas.physical_size, uniforms, is_shaded, lines, add=self._may_draw())
         if not self.painter.is_complete:
             self._refining.start(1)
 
+    def on_resize(self, event: Any) -> None:
+        self._prepare_tool()
+
+    def on_key_press(self, event: Any) -> None:
+        if event.key == "Space":
+            self._space_is_down = event.type == "key_press"
+
+    on_key_release = on_key_press
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._space_is_down = False  # its release may go to another widget
+        self.toolbox.point_at(None)
+
+    def on_mouse_press(self, event: Any) -> None:
+        if self._is_with_tool and event.button == _LEFT:
+            self.tools.press(event, self.orbit)
+
     def on_mouse_move(self, event: Any) -> None:
-        if event.is_dragging and event.last_event:
+        is_for_tool = self._is_with_tool and (not event.is_dragging or event.press_event.button == _LEFT)
+        if is_for_tool or self.tools.is_working:
+            self.tools.move(event, self.orbit)
+        elif event.is_dragging and event.last_event:
             right, down = event.pos - event.last_event.pos
-            if event.press_event.button == _LEFT and "Shift" not in event.modifiers:
+            orbiting_buttons = (_LEFT, _MIDDLE) if self.uses_tool.isChecked() else (_LEFT,)
+            if event.press_event.button in orbiting_buttons and "Shift" not in event.modifiers:
                 self._move(self.orbit.turned(_DEGREES_PER_PIXEL * right, _DEGREES_PER_PIXEL * down))
             else:
                 self._move(self.orbit.panned(right / self.width(), down / self.width()))
 
     def on_mouse_wheel(self, event: Any) -> None:
-        right, down = (event.pos - np.array(self.canvas.size) / 2) / self.width()
-        self._move(self.orbit.zoomed(ZOOM_PER_NOTCH ** event.delta[1], right, down))
+        if self._is_with_tool and "Control" in event.modifiers:
+            self.toolbox.scale_width(WIDTH_PER_NOTCH ** event.delta[1])
+        else:
+            right, down = (event.pos - np.array(self.canvas.size) / 2) / self.width()
+            self._move(self.orbit.zoomed(ZOOM_PER_NOTCH ** event.delta[1], right, down))
+            self._prepare_tool()
 
     def on_mouse_release(self, event: Any) -> None:
         is_click = event.press_event and np.abs(event.pos - event.press_event.pos).max() < CLICK_PIXELS
-        if is_click and event.button == _LEFT and self.document.cameras:
+        if self.tools.is_working and event.button == _LEFT:
+            self.tools.release()
+        elif self._is_with_tool:
+            if is_click and event.button == _RIGHT:
+                self.toolbox.current.finish()
+        elif is_click and event.button == _LEFT and self.document.cameras:
             eyes = self.document.scene.frame.to_local([camera.position for camera in self.document.cameras])
             pixels = np.linalg.norm(self.orbit.to_screen(eyes, *self.canvas.size)[0] - event.pos, axis=1)
             if pixels.min() < _POSE_PIXELS:
@@ -143,12 +185,33 @@ class CloudView(QWidget):
         self.pivot_moved.emit()
 
     def on_mouse_double_click(self, event: Any) -> None:
+        if self._is_with_tool:
+            self.toolbox.current.finish()
+            return
         positions = self.positions[:PICKED_AMONG]
         pixels, depth = self.orbit.to_screen(positions, *self.canvas.size)
         under = np.flatnonzero((np.abs(pixels - event.pos) < _POINT_PIXELS).all(axis=1))
         if len(under):
             self._move(self.orbit.about(positions[under[depth[under].argmin()]].astype(float)))
             self.pivot_moved.emit()
+
+    @property
+    def _is_with_tool(self) -> bool:
+        return self.uses_tool.isChecked() and not self._space_is_down
+
+    def _switch_tool(self, is_on: bool) -> None:
+        self.canvas.native.setCursor(Qt.CursorShape.CrossCursor if is_on else Qt.CursorShape.ArrowCursor)
+        self.canvas.native.setFocus()
+        self._prepare_tool()
+        self.canvas.update()
+
+    def _prepare_tool(self) -> None:
+        if self.uses_tool.isChecked():
+            self.tools.look_from(self.orbit, tuple(self.canvas.size))
+
+    def _follow_tool(self) -> None:
+        if self.uses_tool.isChecked() and self.underMouse():
+            self.canvas.update()
 
     def _move(self, orbit: Orbit) -> None:
         self.orbit = orbit
@@ -206,7 +269,9 @@ def _box_edges(low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 
 def _pairs(line: np.ndarray) -> np.ndarray:
-    return np.stack([line[:-1], line[1:]], axis=1).reshape(-1, 3)
+    """The ends of a polyline's segments. A row of NaN is a gap."""
+    pairs = np.stack([line[:-1], line[1:]], axis=1)
+    return pairs[np.isfinite(pairs).all(axis=(1, 2))].reshape(-1, 3)
 
 
 def _segments(ends: np.ndarray, colour: str) -> np.ndarray:

@@ -9,12 +9,14 @@ from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent,
 
 from scanpaint.edits import Channels
 from scanpaint.raster import Pickable
-from scanpaint_app.tools.tool import Outline, Pointer
+from scanpaint_app.tools.pointer import Pointer
+from scanpaint_app.tools.tool import Outline
 from scanpaint_app.tools.toolbox import Toolbox
 from scanpaint_app.ui.shading import Legend
 from scanpaint_app.ui.theme import CANVAS
 
 Button = Qt.MouseButton
+Modifier = Qt.KeyboardModifier
 LAZY_REPAINT_MS = 120
 """The delay before a view repaints that the mouse is not in."""
 MOST_DRAWN_POSES = 300
@@ -22,7 +24,7 @@ MOST_DRAWN_POSES = 300
 ZOOM_PER_NOTCH = 0.8
 CLICK_PIXELS = 3
 """The movement up to which a press and release are a click."""
-_WIDTH_PER_NOTCH = 1.2
+WIDTH_PER_NOTCH = 1.2
 _TAG_PADDING = 12  # pixels
 _LEGEND_GAP = 3  # pixels
 _SHADE = QColor(0, 0, 0, 150)
@@ -51,6 +53,8 @@ class ImageView(pyqtgraph.GraphicsView):
         self.colours: np.ndarray | None = None
         """The image that the eyedropper takes colour from, if not from the cloud."""
         self.legend: Legend = ()
+        self.ceiling = np.inf
+        """The metres above the ground up to which it shows points."""
         self._placed = QRectF()
         self.notice = ""
         self._panned_from: QPointF | None = None
@@ -103,9 +107,12 @@ class ImageView(pyqtgraph.GraphicsView):
         if self.surface is None:
             return None
         place = self.box.mapSceneToView(event.position())
-        alt = bool(event.modifiers() & Qt.KeyboardModifier.AltModifier)
+        shift = bool(event.modifiers() & Modifier.ShiftModifier)
+        ctrl = bool(event.modifiers() & (Modifier.ControlModifier | Modifier.AltModifier))
         pixel = self.box.viewPixelSize()[0]
-        return Pointer(self.surface, self.channels, self.colours, np.array(place.toTuple()), pixel, alt)
+        return Pointer(
+            self.surface, self.channels, self.colours, np.array(place.toTuple()), pixel, shift, ctrl, self.ceiling
+        )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.setFocus()
@@ -147,8 +154,8 @@ class ImageView(pyqtgraph.GraphicsView):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         notches = event.angleDelta().y() / 120
-        if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
-            self.toolbox.scale_width(_WIDTH_PER_NOTCH**notches)
+        if event.modifiers() & Modifier.ControlModifier:
+            self.toolbox.scale_width(WIDTH_PER_NOTCH**notches)
         else:
             self.box.scaleBy((ZOOM_PER_NOTCH**notches,) * 2, self.box.mapSceneToView(event.position()))
             self.moved.emit(self.box.viewRect())
@@ -182,9 +189,10 @@ class ImageView(pyqtgraph.GraphicsView):
 
 def _draw_outline(painter: QPainter, outline: Outline, to_widget: Callable[[np.ndarray], np.ndarray]) -> None:
     points = outline.points
-    if len(points) < 20:  # in short steps, so that a line that starts behind the camera still shows
-        steps = np.linspace(0, len(points) - 1, 16 * len(points) - 15)
-        points = np.column_stack([np.interp(steps, np.arange(len(points)), axis) for axis in points.T])
+    if len(points) < 50:  # in short steps, so that a line that starts behind the camera still shows
+        steps = np.linspace(points[:-1], points[1:], 16, endpoint=False, axis=1)
+        steps[:, 0] = points[:-1]  # also before a gap
+        points = np.vstack([*steps, points[-1:]])
     line = to_widget(points).clip(-1e5, 1e5)
     path = pyqtgraph.arrayToQPath(*line.T, connect="finite")
     painter.setBrush(Qt.BrushStyle.NoBrush)
@@ -192,12 +200,13 @@ def _draw_outline(painter: QPainter, outline: Outline, to_widget: Callable[[np.n
     for colour, offset in ((_SHADE, 1), (QColor(outline.colour), 0)):
         painter.setPen(QPen(colour, 1))
         painter.drawPath(path.translated(offset, offset))
-    if outline.handles is not None:
-        painter.setPen(_SHADE)
-        painter.setBrush(QColor(outline.colour))
-        handles = to_widget(outline.handles)
-        for x, y in handles[(np.abs(handles) < 1e4).all(axis=1)]:
-            painter.drawEllipse(QPointF(x, y), 3.5, 3.5)
+    painter.setPen(_SHADE)
+    painter.setBrush(QColor(outline.colour))
+    for positions, radius in ((outline.midpoints, 2.2), (outline.handles, 3.5)):
+        if positions is not None:
+            handles = to_widget(positions)
+            for x, y in handles[(np.abs(handles) < 1e4).all(axis=1)]:
+                painter.drawEllipse(QPointF(x, y), radius, radius)
     if outline.label and np.isfinite(line[-1]).all():
         draw_tag(painter, QPointF(*line[-1]) + QPointF(12, -26), outline.label)
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from scanpaint.camera import Camera, Lens, height_above_ground
-from scanpaint.cloud import Scene
+from scanpaint.cloud import LocalFrame, Scene
 
 FIELD_OF_VIEW = 60.0
 _PIVOT_AHEAD = 14.0
@@ -41,6 +41,10 @@ class Orbit:
     @property
     def eye(self) -> np.ndarray:
         return self.pivot + self.axes[:, 2] * self.distance
+
+    def camera(self, frame: LocalFrame, width: int, height: int) -> Camera:
+        lens = Lens.from_field_of_view(width, height, FIELD_OF_VIEW)
+        return Camera.from_angles("3D view", frame.to_file(self.eye), 0, self.pitch, self.yaw, lens)
 
     def world_to_clip(self, width: float, height: float) -> np.ndarray:
         """The 4×4 projection, for column vectors. The far plane is at infinity."""

@@ -1,27 +1,23 @@
 """The top-down view."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRect, QRectF
+from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QResizeEvent
 
 from scanpaint.camera import Camera, height_above_ground
-from scanpaint.cloud import LocalBox, Scene, on_ground
-from scanpaint.colourize import LiveColours
-from scanpaint.edits import Channels, Edit, Region, Replay
-from scanpaint.generator import Generator
-from scanpaint.raster import GROUND_CEILING, Plan
+from scanpaint.cloud import LocalBox, on_ground
+from scanpaint.edits import Edit, Region, plan_lines
+from scanpaint.raster import plan_axes
 from scanpaint_app.tools.measuring import rectangle
 from scanpaint_app.tools.tool import Outline
 from scanpaint_app.tools.toolbox import Toolbox
-from scanpaint_app.ui.shading import ColourBy, Legend, colour_image, material_image, reflectance_image
+from scanpaint_app.ui.shading import ColourBy
 from scanpaint_app.ui.theme import ACCENT, CLIP_BOX
 from scanpaint_app.views.image_view import MOST_DRAWN_POSES, ImageView, draw_tag
+from scanpaint_app.views.plan_image import PlanArea, PlanFrame, PlanRequest, PlanStyle, render_plan
 from scanpaint_app.workers.worker import Worker
 
 MOST_PIXELS = 900_000
@@ -32,65 +28,52 @@ _CAMERA_PIXELS = 45
 _SCALE_BAR_PIXELS = 110
 
 
-@dataclass(frozen=True)
-class _PlanRequest:
-    area: tuple[Scene, tuple[float, ...], float, float]
-    """The arguments of `_plan_of`."""
-    edits: tuple[Edit, ...]
-    mask: Region | None
-    by: ColourBy
-    look: tuple[Generator, float | None] | None
-    """The model and the month, if the plan shows generated colour."""
-
-
-class _PlanFrame(NamedTuple):
-    request: _PlanRequest
-    plan: Plan
-    channels: Channels
-    pixels: np.ndarray
-    legend: Legend = ()
-
-
-@lru_cache(1)
-def _plan_of(scene: Scene, box: tuple[float, ...], pixel: float, ceiling: float) -> tuple[Plan, Replay, LiveColours]:
-    """The plan, which is kept while only the edits change."""
-    plan = Plan(scene, np.reshape(box, (2, 3)), pixel, ceiling)
-    plan.samples.is_ground  # noqa: B018 - computed here, not at the first mouse move
-    return plan, Replay(plan.samples), LiveColours(plan.samples)
-
-
-def _render(request: _PlanRequest) -> _PlanFrame:
-    """The worker's half of the view."""
-    plan, replay, live = _plan_of(*request.area)
-    channels = replay(request.edits)
-    if request.look:
-        generator, month = request.look
-        colours = live.update(generator, channels, month).rgb
-        return _PlanFrame(request, plan, channels, colour_image(plan, colours, channels, request.mask))
-    if request.by is ColourBy.MATERIAL:
-        return _PlanFrame(request, plan, channels, *material_image(plan, channels, request.mask))
-    return _PlanFrame(request, plan, channels, reflectance_image(plan, channels, request.mask))
-
-
 class PlanView(ImageView):
     def __init__(self, toolbox: Toolbox) -> None:
         super().__init__(toolbox, y_down=False)
-        self._ceiling = np.inf
+        self._axes = plan_axes(0)
+        self._previewed: tuple[Edit, ...] = ()
+        self._previewed_outline: Outline | None = None
         self._mask: Region | None = None
-        self.by = ColourBy.REFLECTANCE
-        self.worker = Worker(_render, self)
+        self._style = PlanStyle()
+        self.worker = Worker(render_plan, self)
         self.worker.done.connect(self._show_plan)
         self.box.setLimits(minXRange=0.5, maxXRange=1e6)
         self._camera: Camera | None = None
         self.document.opened.connect(self.centre_on_camera)
         self.document.changed.connect(self._keep_camera_in_sight)
+        toolbox.aids.turned.connect(self._follow_turn)
         for signal in (self.box.sigRangeChanged, self.box.sigResized, self.document.shown_changed, toolbox.changed):
             signal.connect(self.refresh)
 
     def fit(self) -> None:
         if self.document.is_open:
-            (west, south, _), (east, north, _) = self.document.scene.bounds.tolist()
-            self.box.setRange(xRange=(west, east), yRange=(south, north), padding=0.03)
+            self._fit(self.document.scene.block_bounds.reshape(-1, 3))
+
+    def preview(self, edits: Sequence[Edit]) -> None:
+        """Show edits that are not in the project, such as a drawing's, and go to them. None ends the preview."""
+        self._previewed = tuple(edits)
+        lines = [line for edit in edits for line in plan_lines(edit, self.document.scene.frame)]
+        self._previewed_outline = Outline.of_lines(lines) if lines else None
+        if lines:
+            self._fit(np.concatenate(lines))
+        self.refresh()
+        self.viewport().update()
+
+    def _fit(self, positions: np.ndarray) -> None:
+        places = positions[:, :2] @ self._axes.T
+        (left, bottom), (right, top) = (places.min(axis=0) - 1).tolist(), (places.max(axis=0) + 1).tolist()
+        self.box.setRange(xRange=(left, right), yRange=(bottom, top), padding=0.03)
+
+    def _follow_turn(self) -> None:
+        """Turn about the middle of the view."""
+        shown = self.box.viewRect()
+        middle = shown.center().toTuple() @ self._axes
+        self._axes = plan_axes(self.toolbox.aids.turn)
+        self._forget()
+        self.worker.request = None
+        self._look(QPointF(*self._axes @ middle), shown.width())
+        self.refresh()
 
     def centre_on_camera(self) -> None:
         if self.document.is_open:
@@ -111,7 +94,8 @@ class PlanView(ImageView):
 
     def _ahead(self, metres: float) -> QPointF:
         camera = self.document.camera
-        return QPointF(*(self.document.scene.frame.to_local(camera.position) - camera.rotation[:, 2] * metres)[:2])
+        place = self.document.scene.frame.to_local(camera.position) - camera.rotation[:, 2] * metres
+        return QPointF(*self._axes @ place[:2])
 
     def _keep_camera_in_sight(self) -> None:
         """Pan to the camera and the street in front of it, unless it is being placed in this view."""
@@ -122,12 +106,9 @@ class PlanView(ImageView):
             if not (self._is_working or (shown.contains(self._ahead(0)) and shown.contains(self._ahead(reach)))):
                 self._look(self._ahead(reach / 2), shown.width())
 
-    def show_ground_only(self, ground_only: bool) -> None:
-        self._ceiling = GROUND_CEILING if ground_only else np.inf
-        self.refresh()
-
-    def colour_by(self, by: ColourBy) -> None:
-        self.by = by
+    def show_as(self, style: PlanStyle, ceiling: float) -> None:
+        self._style = style
+        self.ceiling = ceiling
         self.refresh()
 
     def show_mask(self, mask: Region | None) -> None:
@@ -140,20 +121,18 @@ class PlanView(ImageView):
         is_painted_here = pointer is not None and pointer.surface.camera is None
         if not document.is_open or (document.is_draft and not is_painted_here):
             return  # the cores are better spent on the picture
-        (west, east), (south, north) = self.box.viewRange()
-        box = np.array([[west, south, -np.inf], [east, north, np.inf]])
-        screen_pixel = (east - west) / self.width() / self.devicePixelRatioF()
-        pixel = max(screen_pixel, math.sqrt((east - west) * (north - south) / MOST_PIXELS))
-        if clip := self.toolbox.view_box:
-            box = box.clip(*LocalBox.of(clip, document.scene.frame).corners)
-        area = document.scene, tuple(box.ravel()), pixel, self._ceiling
-        is_generated = self.by is ColourBy.GENERATED and document.generator.colours_points
+        (left, right), (bottom, top) = self.box.viewRange()
+        screen_pixel = (right - left) / self.width() / self.devicePixelRatioF()
+        pixel = max(screen_pixel, math.sqrt((right - left) * (top - bottom) / MOST_PIXELS))
+        area = PlanArea((left, bottom, right, top), pixel, self.toolbox.aids.turn, self.ceiling, self.toolbox.view_box)
+        is_generated = self._style.by is ColourBy.GENERATED and document.generator.colours_points
         look = (document.generator, document.month) if is_generated else None
-        self.worker.submit(_PlanRequest(area, document.shown_edits, self._mask, self.by, look))
+        edits = document.project.shown_edits, (*document.shown_edits, *self._previewed)
+        self.worker.submit(PlanRequest(document.scene, area, *edits, self._mask, self._style, look))
 
-    def _show_plan(self, frame: _PlanFrame) -> None:
+    def _show_plan(self, frame: PlanFrame) -> None:
         plan = frame.plan
-        if plan.scene is self.document.scene:
+        if frame.request.scene is self.document.scene and frame.request.area.turn == self.toolbox.aids.turn:
             rows, columns = plan.index.shape
             extent = QRectF(plan.corner[0], plan.corner[1], columns * plan.pixel, rows * plan.pixel)
             self.legend = frame.legend
@@ -172,6 +151,8 @@ class PlanView(ImageView):
         yield Outline(np.array([eye + sides[0], eye, eye + sides[1]]), eye[None], colour="#7db4ff")
         if box := document.project.clip_box:
             yield Outline(rectangle(*on_ground(document.scene, LocalBox.of(box, frame).corners)), colour=CLIP_BOX)
+        if self._previewed_outline:
+            yield self._previewed_outline
         yield from super().outlines()
 
     def drawForeground(self, painter: QPainter, exposed: QRectF | QRect) -> None:
@@ -184,3 +165,16 @@ class PlanView(ImageView):
             painter.setPen(QPen(QColor("white"), 2))
             painter.drawLine(QPointF(10, y), QPointF(10 + metres / pixel, y))
             draw_tag(painter, QPointF(9, y - 24), f"{metres:g} m")
+            if self.toolbox.aids.turn:
+                _draw_north_arrow(painter, QPointF(26, y - 52), QPointF(*self._axes[:, 1] * [1, -1]))
+
+
+def _draw_north_arrow(painter: QPainter, middle: QPointF, north: QPointF) -> None:
+    aside = QPointF(-north.y(), north.x())
+    painter.setPen(QColor("black"))
+    painter.setBrush(QColor("white"))
+    painter.drawPolygon(
+        [middle + north * ahead + aside * right for ahead, right in ((6, 0), (-14, 6), (-9, 0), (-14, -6))]
+    )
+    painter.setPen(QColor("white"))
+    painter.drawText(QRectF(middle + 14 * north - QPointF(8, 8), QSizeF(16, 16)), Qt.AlignmentFlag.AlignCenter, "N")

@@ -9,15 +9,14 @@ from scanpaint_app.state.colour_cache import ColourCache
 from scanpaint_app.state.preview import ComparisonMode, LivePreview
 from scanpaint_app.tools.toolbox import Toolbox
 from scanpaint_app.ui.shading import ColourBy, choices
-from scanpaint_app.ui.widgets import DropDown, Pane, Placard, icon_button
+from scanpaint_app.ui.widgets import DropDown, Pane, Placard
 from scanpaint_app.views.camera_views import PictureView, ScanView
 from scanpaint_app.views.cloud_pane import CloudPane
 from scanpaint_app.views.cloud_view import has_opengl
-from scanpaint_app.views.plan_view import PlanView
+from scanpaint_app.views.plan_pane import PlanPane
 from scanpaint_app.workers.jobs import JobKind, Jobs
 
 _SCAN_MODES = ColourBy.REFLECTANCE, ColourBy.MATERIAL, ColourBy.DISTANCE
-_PLAN_MODES = ColourBy.REFLECTANCE, ColourBy.MATERIAL
 _NO_OPENGL = "The 3D view needs OpenGL 2.1, which does not work here. Everything else does."
 
 
@@ -29,7 +28,8 @@ class Workspace(QSplitter):
         self._preview = preview
         self.scan = ScanView(toolbox)
         self.picture = PictureView(toolbox)
-        self.plan = PlanView(toolbox)
+        self.plan_pane = PlanPane(toolbox)
+        self.plan = self.plan_pane.view
         self.cloud = CloudPane(toolbox, preview, colour_cache) if has_opengl() else None
         self.channel = DropDown(choices(*_SCAN_MODES), "Which of the network's inputs is shown")
         modes = {"No wipe": None} | {mode.value: mode for mode in ComparisonMode}
@@ -37,15 +37,10 @@ class Workspace(QSplitter):
         self.comparison_month = DropDown(
             {name: float(number) for number, name in enumerate(NAMES, 1)}, "The other month"
         )
-        self.plan_by = DropDown(choices(*_PLAN_MODES), "What the plan's colours show")
-        self.plan_by.setSizeAdjustPolicy(DropDown.SizeAdjustPolicy.AdjustToContents)
-        self.ground_only = DropDown({"Everything": False, "Ground only": True}, "Ground only looks under the trees")
-        centre = icon_button("camera-outline", "Go to the camera", self.plan.centre_on_camera)
-        fit = icon_button("fit-to-screen-outline", "Fit", self.plan.fit)
         self.panes = (
             Pane("Scan", self.scan, self.channel),
             Pane("Generated picture", self.picture, self.comparison_month, self.comparison),
-            Pane("Plan", self.plan, self.plan_by, self.ground_only, centre, fit),
+            self.plan_pane,
             self.cloud or Pane("3D", Placard(_NO_OPENGL)),
         )
         self._rows = [QSplitter(childrenCollapsible=False) for _ in range(2)]
@@ -57,13 +52,10 @@ class Workspace(QSplitter):
             splitter.setSizes([1000, 1000])
         self.setSizes([1100, 1000])
         self.channel.picked.connect(lambda by: preview.set(scan_by=by))
-        self.plan_by.picked.connect(self.plan.colour_by)
-        toolbox.document.prepared.connect(self._offer_plan_modes)
         toolbox.document.opened.connect(self._suit_intensity)
         self._has_intensity = True
         self.comparison.picked.connect(lambda comparison: preview.set(comparison=comparison))
         self.comparison_month.picked.connect(lambda month: preview.set(comparison_month=month))
-        self.ground_only.picked.connect(self.plan.show_ground_only)
         preview.changed.connect(self._show_options)
         for view in (self.scan, self.picture):
             preview.rendered.connect(view.show_frame)
@@ -84,19 +76,12 @@ class Workspace(QSplitter):
     def toggle_before_and_after(self) -> None:
         self._preview.set(comparison=None if self._preview.options.comparison else ComparisonMode.UNEDITED)
 
-    def _offer_plan_modes(self) -> None:
-        """Only a model that colours points can colour the plan."""
-        modes = [*_PLAN_MODES, *[ColourBy.GENERATED] * self.plan.document.generator.colours_points]
-        self.plan_by.offer(choices(*modes))
-        self.plan_by.show_value(self.plan.by if self.plan.by in modes else modes[0])
-        self.plan.colour_by(self.plan_by.value)
-
     def _suit_intensity(self) -> None:
         """Without intensity, reflectance is one flat grey, so such a cloud opens on its materials."""
         has_intensity = self._preview.document.scene.source.dimension is not None
         if has_intensity != self._has_intensity:
             self._has_intensity = has_intensity
-            for choice in (self.channel, self.plan_by):
+            for choice in (self.channel, self.plan_pane.colour_by):
                 choice.show_value(ColourBy.REFLECTANCE if has_intensity else ColourBy.MATERIAL)
                 choice.picked.emit(choice.value)
 

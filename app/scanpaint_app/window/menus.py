@@ -191,9 +191,19 @@ class Menus:
         menu, add = self._new_menu("&Tools")
         toolbox = self._toolbox
         one_of = QActionGroup(menu)
+
+        def is_available(kind: type[Tool]) -> bool:
+            return toolbox[kind].is_available
+
         for group in GROUPS:
             for kind in group:
-                action = add(kind.title, partial(toolbox.choose, kind), kind.key, icon=kind.icon)
+                action = add(
+                    kind.title,
+                    partial(toolbox.choose, kind),
+                    kind.key,
+                    icon=kind.icon,
+                    when=partial(is_available, kind),
+                )
                 action.setCheckable(True)
                 self.tools[kind] = one_of.addAction(action)
             menu.addSeparator()

@@ -1,18 +1,21 @@
 """The bar of commands along the top, with its pose and model controls, and the bar of tools down the side."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from textwrap import shorten
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMainWindow, QSizePolicy, QToolBar, QToolButton, QWidget
 
 from scanpaint.generator import shipped_models
 from scanpaint_app.commands.importing import Importing
 from scanpaint_app.state.document import Document
-from scanpaint_app.tools.toolbox import GROUPS
+from scanpaint_app.tools.toolbox import BUTTONS
 from scanpaint_app.ui.widgets import DropDown, Label, Number, icon_button, row
 from scanpaint_app.window.menus import Menus
 
+_ICON_SIZE = QSize(22, 22)
 _LONGEST_LICENCE = 44
 """The characters of a licence that fit in the bar. The export dialogs give it in full."""
 
@@ -38,18 +41,35 @@ class Toolbars:
             top.addWidget(button)
         button.setObjectName("primary")
         self.tools = side = _bar(window, "Tools", Qt.ToolBarArea.LeftToolBarArea)
-        for group in GROUPS:
-            side.addActions([menus.tools[kind] for kind in group])
-            if group is not GROUPS[-1]:
+        self.buttons: list[ToolButton] = []
+        for group in BUTTONS:
+            for kinds in group:
+                self.buttons.append(ToolButton([menus.tools[kind] for kind in kinds]))
+                side.addWidget(self.buttons[-1])
+            if group is not BUTTONS[-1]:
                 side.addSeparator()
 
 
 def _bar(window: QMainWindow, name: str, area: Qt.ToolBarArea) -> QToolBar:
-    bar = QToolBar(name, movable=False, iconSize=QSize(22, 22))
+    bar = QToolBar(name, movable=False, iconSize=_ICON_SIZE)
     bar.setObjectName(name)
     bar.toggleViewAction().setVisible(False)
     window.addToolBar(area, bar)
     return bar
+
+
+class ToolButton(QToolButton):
+    """A button for one tool, or for several: it shows the last one used, and a click lists them all."""
+
+    def __init__(self, tools: Sequence[QAction]) -> None:
+        super().__init__(autoRaise=True, iconSize=_ICON_SIZE)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setDefaultAction(tools[0])
+        if len(tools) > 1:
+            self.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+            self.addActions(tools[1:])
+            for tool in tools:
+                tool.toggled.connect(lambda is_on, tool=tool: self.setDefaultAction(tool) if is_on else None)
 
 
 class PoseStepper(QWidget):

@@ -3,10 +3,22 @@
 from scanpaint.edits.apply import Replay, apply_edits, touched_by
 from scanpaint.edits.coordinates import to_local
 from scanpaint.edits.coverage import LEAST_REACH, centre_lines, covered_by
+from scanpaint.edits.drafting import (
+    RigidTransform,
+    constrained,
+    heading,
+    nearest_line,
+    offset,
+    plan_lines,
+    signed_distance,
+    transformed,
+    transforms_along,
+)
 from scanpaint.edits.draping import draped
 from scanpaint.edits.edit import PAPER_THRESHOLD, PRESETS, Edit
 from scanpaint.edits.effect import MATERIALS, Action, Channels, Effect
 from scanpaint.edits.groups import groups_of, with_imported
+from scanpaint.edits.index import EditIndex
 from scanpaint.edits.markings import centre_line
 from scanpaint.edits.objects import object_region
 from scanpaint.edits.placing import fitted_in_depth, place_edits, reflectance_beside
