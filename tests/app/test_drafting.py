@@ -109,7 +109,7 @@ def test_edits_are_moved_copied_rotated_offset_and_repeated_and_all_is_undone(sh
     sheet.click((20, -0.5))
     assert sheet.has((16, 2), (14, 2), number=-2) and sheet.has((28, 2), (26, 2))
     assert len(analyst.edits) == 7
-    analyst.keys(*["Ctrl+Z"] * 9)
+    analyst.keys(*["Ctrl+Z"] * 10)
     assert not analyst.edits
     assert analyst.bench.toolbox.current.title == "Select"
 

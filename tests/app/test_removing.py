@@ -47,8 +47,9 @@ def test_a_lasso_removes_what_the_plan_shows_above_the_ground(close):
     analyst.choose(analyst.views.plan_pane.ceiling, "Below 3 m")
     analyst.keys("Shift+Q")
     analyst.stroke(analyst.views.plan, *(close.at(x, y, 0) for x, y in ((11, -6), (17, -6), (17, -1), (11, -1))))
-    is_low = close.xyz[analyst.document.scene.order, 2] < 3
-    assert ((close.channels.removed > 0) != (is_low & (close.thing == "tree"))).sum() < 5
+    removed, z = close.channels.removed > 0, close.xyz[analyst.document.scene.order, 2]
+    assert removed[(close.thing == "tree") & (z < 2.95)].all()
+    assert not removed[(close.thing != "tree") | (z > 3.05)].any()
 
 
 def test_the_tools_work_in_3d_once_that_is_switched_on(close):

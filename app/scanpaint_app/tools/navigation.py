@@ -7,7 +7,6 @@ import numpy as np
 from scanpaint.camera import EYE_HEIGHT, FREE_VIEW, Camera, turned
 from scanpaint.edits import heading
 from scanpaint.raster import Plan
-from scanpaint_app.tools.aids import Measure
 from scanpaint_app.tools.clicked import ClickedTool
 from scanpaint_app.tools.measuring import TwoPointTool
 from scanpaint_app.tools.pointer import Pointer
@@ -63,10 +62,6 @@ class TurnPlan(ClickedTool):
     title, icon, key = "Turn the plan", "compass-outline", "Shift+T"
     hint = "Click two places along the road, which then runs from left to right. Typed angles count from there."
     most_vertices = 2
-
-    @property
-    def measures(self) -> tuple[Measure, ...]:
-        return (Measure.ANGLE,) if self.vertices else super().measures
 
     def complete(self, vertices: list[np.ndarray]) -> None:
         if len(vertices) == self.most_vertices:
