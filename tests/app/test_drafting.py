@@ -194,8 +194,9 @@ def test_on_a_turned_plan_of_a_cloud_in_feet_the_exported_lanes_have_their_width
     analyst.keys(*"3.25", "Return")
     analyst.choose(analyst.docks.options.form.preset, "Yellow line")
     analyst.export(tmp_path / "out.las")
-    line = road[laspy.read(tmp_path / "out.las").painted_reflectance > 0.99]
-    assert (*line.min(axis=0), *line.max(axis=0)) == pytest.approx((1, 3.175, 11, 3.325), abs=0.02)
+    is_painted = laspy.read(tmp_path / "out.las").painted_reflectance > 0.99
+    outside = (np.abs(road - (6, 3.25)) - (5, 0.075)).max(axis=1)
+    assert is_painted[outside < -0.005].all() and not is_painted[outside > 0.005].any()
 
     analyst.click(analyst.views.plan_pane.turn)
     assert analyst.wait().views.plan.surface.axes == pytest.approx(np.eye(2))
