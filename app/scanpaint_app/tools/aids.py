@@ -106,8 +106,10 @@ class DraftingAids(QObject):
             return aim.position
         position = aim.position
         if self.typed.keys() & {Measure.X, Measure.Y}:
-            x, y, z = scene.frame.to_file(position)
-            position = scene.frame.to_local([self.typed.get(Measure.X, x), self.typed.get(Measure.Y, y), z])
+            place = scene.frame.to_file(position)
+            for axis, measure in enumerate((Measure.X, Measure.Y)):
+                place[axis] = self.typed.get(measure, place[axis])
+            position = scene.frame.to_local(place)
         elif vertices:
             last = heading(*vertices[-2:]) if len(vertices) > 1 else self.turn
             position = constrained(

@@ -94,7 +94,7 @@ class Move(Modify):
     most_vertices = 2
 
     def transforms(self, vertices: list[np.ndarray]) -> list[RigidTransform]:
-        return [RigidTransform.taking(*vertices)] if len(vertices) == 2 else []
+        return [RigidTransform.taking(vertices[0], vertices[1])] if len(vertices) == 2 else []
 
 
 class Copy(Move):

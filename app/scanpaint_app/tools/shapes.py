@@ -74,7 +74,7 @@ class Marking(ClickedShape):
 
 
 class RoadSymbol(ClickedShape):
-    title, icon, key = "Symbol", "arrow-decision-outline", "Z"
+    title, icon, key = "Symbol", "bike", "Z"
     hint = f"An arrow, cycle or text: click its tail, then its direction. Others: click along or round them. {FINISH}"
     presets: ClassVar = {name: symbol.template for name, symbol in SYMBOLS.items()}
     template = Edit(name="Arrow ahead", **presets["Arrow ahead"])

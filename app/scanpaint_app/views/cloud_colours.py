@@ -58,7 +58,7 @@ class ColouredPoints(NamedTuple):
     positions: np.ndarray
     colours: np.ndarray
     legend: Legend
-    count: int
+    sampled: int
     """The number of points that thinning left, with those that edits remove."""
 
 

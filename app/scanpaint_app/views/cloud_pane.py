@@ -61,7 +61,7 @@ class CloudPane(Pane):
         if points.scene is not self.document.scene:
             return
         self.view.show_points(points.positions, points.colours)
-        shown = points.count
+        shown = points.sampled
         count = len(points.scene)
         lines = [_as_html(points.legend)]
         if self.colour_by.value is ColourBy.ORIGINAL and points.scene.rgb is None:

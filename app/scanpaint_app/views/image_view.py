@@ -208,7 +208,9 @@ def _draw_outline(painter: QPainter, outline: Outline, to_widget: Callable[[np.n
             for x, y in handles[(np.abs(handles) < 1e4).all(axis=1)]:
                 painter.drawEllipse(QPointF(x, y), radius, radius)
     if outline.label and np.isfinite(line[-1]).all():
-        draw_tag(painter, QPointF(*line[-1]) + QPointF(12, -26), outline.label)
+        x, y = line[-1]
+        leftwards = x > 0.7 * painter.viewport().width() / painter.device().devicePixelRatioF()
+        draw_tag(painter, QPointF(x + (-12 if leftwards else 12), max(y - 26, 0)), outline.label, leftwards=leftwards)
 
 
 def _draw_legend(painter: QPainter, legend: Legend, area: QRect) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QRegularExpression, Qt, Signal
 from PySide6.QtGui import QKeySequence, QRegularExpressionValidator, QShortcut
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
 from scanpaint_app.tools.aids import Measure
 from scanpaint_app.tools.toolbox import Toolbox
@@ -25,7 +25,8 @@ _FIELDS = {
 
 class _Overlay(QFrame):
     def __init__(self, *widgets: QWidget) -> None:
-        super().__init__(autoFillBackground=True)
+        super().__init__()
+        self.setAutoFillBackground(True)
         self.setCursor(Qt.CursorShape.ArrowCursor)
         self.setLayout(row(*widgets, margin=3, spacing=3))
         self.hide()
@@ -37,7 +38,9 @@ class MeasureBar(_Overlay):
     def __init__(self, toolbox: Toolbox) -> None:
         self.snap = icon_button("magnet", "Snap to vertices, edits and existing markings")
         self.fields = {measure: Text(placeholderText=measure.value) for measure in _FIELDS}
-        super().__init__(*self.fields.values(), self.snap)
+        self._caption = Label()
+        super().__init__(self._caption, *self.fields.values(), self.snap)
+        self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
         self._toolbox = toolbox
         self._aids = toolbox.aids
         self._shown: tuple[Measure, ...] | None = None
@@ -63,6 +66,8 @@ class MeasureBar(_Overlay):
         if measures != self._shown:
             self._shown = measures
             self._aids.clear()
+            self._caption.setText(f" {measures[0]}" if measures else "")
+            self._caption.setVisible(len(measures) == 1)  # beside several fields there is no room
             for measure, field in self.fields.items():
                 field.setVisible(measure in measures)
 

@@ -92,7 +92,7 @@ class _PlanCache:
                 return material_image(plan, channels, request.mask)
             case ColourBy.HEIGHT:
                 image = colour_image(plan, VIRIDIS.colours(stretched(plan.samples.height)), channels, request.mask)
-                ends = VIRIDIS.colours(np.float32([0, 1])).tolist()
+                ends = VIRIDIS.colours(np.array([0, 1], np.float32)).tolist()
                 return image, ((f"{low:g} m", ends[0]), (f"{high:g} m above the ground", ends[1]))
             case ColourBy.INTENSITY:
                 drawn = self._replay_drawn([edit for edit in request.edits if edit.parts and not edit.between])

@@ -173,8 +173,7 @@ def _draw_north_arrow(painter: QPainter, middle: QPointF, north: QPointF) -> Non
     aside = QPointF(-north.y(), north.x())
     painter.setPen(QColor("black"))
     painter.setBrush(QColor("white"))
-    painter.drawPolygon(
-        [middle + north * ahead + aside * right for ahead, right in ((6, 0), (-14, 6), (-9, 0), (-14, -6))]
-    )
+    corners = (6.0, 0.0), (-14.0, 6.0), (-9.0, 0.0), (-14.0, -6.0)
+    painter.drawPolygon([middle + north * ahead + aside * right for ahead, right in corners])
     painter.setPen(QColor("white"))
-    painter.drawText(QRectF(middle + 14 * north - QPointF(8, 8), QSizeF(16, 16)), Qt.AlignmentFlag.AlignCenter, "N")
+    painter.drawText(QRectF(middle + north * 14.0 - QPointF(8, 8), QSizeF(16, 16)), Qt.AlignmentFlag.AlignCenter, "N")

@@ -62,7 +62,8 @@ class ToolButton(QToolButton):
     """A button for one tool, or for several: it shows the last one used, and a click lists them all."""
 
     def __init__(self, tools: Sequence[QAction]) -> None:
-        super().__init__(autoRaise=True, iconSize=_ICON_SIZE)
+        super().__init__(autoRaise=True)
+        self.setIconSize(_ICON_SIZE)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setDefaultAction(tools[0])
         if len(tools) > 1:
