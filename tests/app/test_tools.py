@@ -277,10 +277,10 @@ def test_the_papers_rule_flattens_the_scan_and_keeps_what_was_painted(analyst, s
 def test_eyedropper_readout_and_ruler_read_the_scene_and_change_nothing(analyst, street):
     view, asphalt = analyst.views.scan, np.median(street.cloud.reflectance[street.near(7, 9, -1.5, 0.5)])
     analyst.move(view, analyst.place_of(street.at(8, -1.5), view))
-    position, distance, kind, intensity, _ = analyst.bench.status.readout.text().split("  ·  ")
+    position, distance, material, kind, intensity, _ = analyst.bench.status.readout.text().split("  ·  ")
     assert [float(word) for word in position.split()[1::2]] == pytest.approx([8, -1.5, 0], abs=0.2)
     assert float(distance.split()[0]) == pytest.approx(8.2, abs=0.3)
-    assert kind == "class 11 road surface"
+    assert (material, kind) == ("road", "class 11 road surface")
     assert float(intensity.split()[1]) in street.cloud.intensity[street.near(7.5, 8.5, -1.5, 0.2)]
 
     analyst.keys("I")
