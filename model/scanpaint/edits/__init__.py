@@ -17,6 +17,7 @@ from scanpaint.edits.drafting import (
 from scanpaint.edits.draping import draped
 from scanpaint.edits.edit import PAPER_THRESHOLD, PRESETS, Edit
 from scanpaint.edits.effect import MATERIALS, Action, Channels, Effect
+from scanpaint.edits.existing_markings import marking_at, marking_lines, markings_in, traced_markings
 from scanpaint.edits.groups import groups_of, with_imported
 from scanpaint.edits.index import EditIndex
 from scanpaint.edits.markings import centre_line
@@ -25,3 +26,4 @@ from scanpaint.edits.placing import fitted_in_depth, place_edits, reflectance_be
 from scanpaint.edits.region import Box, Pattern, Region, Shape, Target, patterns_for
 from scanpaint.edits.removal import removed_points
 from scanpaint.edits.symbols import SYMBOLS, Symbol, painted_rings
+from scanpaint.edits.vehicles import vehicles_on_road

@@ -21,7 +21,7 @@ from scanpaint.edits.footprints import overlapping, plan_bounds
 from scanpaint.edits.markings import ARROWHEAD_WIDTH, centre_line
 from scanpaint.edits.region import Region, Shape, Target
 
-_KERB = 0.15
+KERB = 0.15
 """Metres over which a point is above the ground."""
 
 
@@ -110,11 +110,11 @@ def _is_target(region: Region, samples: Samples, index: np.ndarray, told: np.nda
     found = samples.material[index]
     match region.on:
         case Target.ABOVE_GROUND:
-            return samples.above_ground[index] > _KERB
+            return samples.above_ground[index] > KERB
         case Target.GROUND:
             return np.where(told, np.isin(told, GROUND), samples.is_ground[index])
         case Target.VEGETATION if region.spares_grass_and_wood:
-            is_crown = np.where(found, np.isin(found, CROWNS), samples.above_ground[index] > _KERB)
+            is_crown = np.where(found, np.isin(found, CROWNS), samples.above_ground[index] > KERB)
             return np.where(told, np.isin(told, CROWNS), samples.is_vegetation[index] & is_crown)
         case Target.VEGETATION:
             return np.where(told, np.isin(told, PLANTS), samples.is_vegetation[index])

@@ -7,8 +7,10 @@ import numpy as np
 import shapely
 
 from scanpaint.cloud.frame import LocalFrame
+from scanpaint.cloud.scene import Scene
 from scanpaint.edits.coordinates import CACHED_EDITS, converted_once, to_local
 from scanpaint.edits.markings import ARROWHEAD_WIDTH, centre_line
+from scanpaint.edits.polygons import even_odd
 from scanpaint.edits.region import Pattern, Region, Shape
 from scanpaint.edits.symbols import painted_rings
 
@@ -34,6 +36,21 @@ def overlapping(bounds: np.ndarray, others: np.ndarray) -> np.ndarray:
     """A mask of the (N, 2, 2 or 3) boxes that overlap, in the plan, the one box around all the others."""
     low, high = others[:, 0, :2].min(axis=0, initial=np.inf), others[:, 1, :2].max(axis=0, initial=-np.inf)
     return ((bounds[:, 0, :2] <= high) & (bounds[:, 1, :2] >= low)).all(axis=1)
+
+
+def area_in_plan(region: Region | None, frame: LocalFrame) -> shapely.Geometry | None:
+    """An area's local polygons. None stands for everywhere."""
+    if region is None or region.shape != Shape.AREA:
+        return None
+    return even_odd([to_local(ring, frame)[:, :2] for ring in converted_once(region, frame).parts])
+
+
+def boxes_under(scene: Scene, area: shapely.Geometry | None, reach: float = 0) -> np.ndarray:
+    """(N, 2, 2): the bounds of the scene's blocks, cut to those of an area and `reach` metres more."""
+    if area is None:
+        return scene.block_bounds[:, :, :2]
+    low, high = bounds = np.reshape(area.bounds, (2, 2)) + np.array([[-reach], [reach]])
+    return scene.block_bounds[overlapping(scene.block_bounds, bounds[None]), :, :2].clip(low, high)
 
 
 @lru_cache(CACHED_EDITS)

@@ -4,12 +4,16 @@ It is an outline with a height range and a material, not the object's id, so tha
 model and on a new scan of the place.
 """
 
+from typing import Any
+
 import numpy as np
 import shapely
 
 from scanpaint.cloud.frame import Axes
+from scanpaint.cloud.ground_level import on_ground
 from scanpaint.cloud.materials import Material
 from scanpaint.cloud.scene import Scene
+from scanpaint.edits.polygons import outline_of_cells, rings_of
 from scanpaint.edits.region import Region, Shape, Target
 
 _CROWN = Material.FOLIAGE, Material.EVERGREEN
@@ -46,13 +50,19 @@ def region_around(scene: Scene, members: np.ndarray, on: Target | Material) -> R
     bottom = points[:, 2].min() - _MARGIN
     top = points[:, 2].max() + _MARGIN
     frame = scene.frame
-    axes = 3 if frame.axes == Axes.EARTH_CENTRED else 2  # two earth-centred coordinates are no place
-    rings = shapely.get_rings(shapely.get_parts(shapely.force_3d(outline, bottom)))
-    parts = tuple(frame.to_file(ring.coords[:-1])[:, :axes].tolist() for ring in rings)
+    parts = in_file_coordinates(rings_of(outline), scene, bottom)
     # The box is there for its heights. It is wider than the outline, so that vertices can be dragged outwards.
     west, south, east, north = outline.envelope.buffer(outline.envelope.length / 4).bounds
     box = frame.to_file([[west, south, bottom], [east, north, top]]).tolist()
     return Region(shape=Shape.AREA, parts=parts, box=box, on=on)
+
+
+def in_file_coordinates(parts: list[np.ndarray], scene: Scene, z: float | None = None) -> Any:
+    """A region's parts, from (N, 2) local places. Two earth-centred coordinates are no place, so those get a z."""
+    if scene.frame.axes != Axes.EARTH_CENTRED:
+        return [scene.frame.to_file(np.pad(part, ((0, 0), (0, 1))))[:, :2].tolist() for part in parts]
+    raised = (on_ground(scene, part) if z is None else np.insert(part, 2, z, axis=1) for part in parts)
+    return [scene.frame.to_file(part).tolist() for part in raised]
 
 
 def _outline(xy: np.ndarray) -> shapely.Geometry:
@@ -67,6 +77,4 @@ def _outline(xy: np.ndarray) -> shapely.Geometry:
     occupied[*cells.T] = 1
     # It is eroded by a cell less than it is dilated, which leaves room to simplify the outline.
     closed = ndimage.minimum_filter(ndimage.maximum_filter(occupied, 2 * reach + 1), 2 * reach - 1)
-    column, ends = np.nonzero(np.diff(closed, axis=1))
-    runs = shapely.box(column[::2], ends[::2] + 1, column[::2] + 1, ends[1::2] + 1)
-    return shapely.transform(shapely.union_all(runs).simplify(0.95), lambda places: corner + places * cell)
+    return outline_of_cells(corner + (np.argwhere(closed) + 0.5) * cell, cell).simplify(0.95 * cell)

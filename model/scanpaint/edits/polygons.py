@@ -32,3 +32,18 @@ def even_odd(rings: Sequence[Any]) -> shapely.MultiPolygon:
         return whole
     areas = [shapely.MultiPolygon(polygons_in(shapely.make_valid(polygon))) for polygon in filled]
     return shapely.MultiPolygon(polygons_in(reduce(shapely.symmetric_difference, areas)))
+
+
+def outline_of_cells(centres: np.ndarray, side: float) -> shapely.Geometry:
+    """The union of some cells of a grid, from their (N, 2) centres."""
+    cells = np.rint((centres - centres[0]) / side)
+    x, y = cells[np.lexsort(cells.T[::-1])].T
+    starts = np.flatnonzero(np.append(True, (np.diff(x) != 0) | (np.diff(y) != 1)))
+    ends = np.append(starts[1:], len(x)) - 1
+    runs = shapely.box(x[starts] - 0.5, y[starts] - 0.5, x[ends] + 0.5, y[ends] + 0.5)
+    return shapely.transform(shapely.union_all(runs), lambda places: centres[0] + places * side)
+
+
+def as_xy(places: np.ndarray) -> np.ndarray:
+    """(..., 2) coordinates, from complex numbers."""
+    return np.stack([places.real, places.imag], axis=-1)

@@ -14,7 +14,7 @@ from scanpaint.edits.coordinates import CACHED_EDITS, converted_once, to_local
 from scanpaint.edits.edit import PRESETS
 from scanpaint.edits.lettering import text_outline
 from scanpaint.edits.markings import centre_line
-from scanpaint.edits.polygons import even_odd, rings_of
+from scanpaint.edits.polygons import as_xy, even_odd, rings_of
 from scanpaint.edits.region import Pattern, Region, Shape
 
 _ELONGATION = 2.5
@@ -137,7 +137,7 @@ def _teeth(line: np.ndarray, region: Region) -> shapely.Geometry:
     starts = spare / 2 + pitch * np.arange(count)
     first, second = _places(path, starts), _places(path, starts + region.dash)
     tips = (first + second) / 2 + 1j * np.exp(1j * np.angle(second - first)) * (region.across or _TOOTH)
-    return shapely.union_all(shapely.polygons(_as_xy(np.column_stack([first, second, tips]))))
+    return shapely.union_all(shapely.polygons(as_xy(np.column_stack([first, second, tips]))))
 
 
 def _bays(line: np.ndarray, region: Region) -> shapely.Geometry:
@@ -149,7 +149,7 @@ def _bays(line: np.ndarray, region: Region) -> shapely.Geometry:
     ends = feet + np.exp(1j * (heading + math.radians(90 if region.slant is None else region.slant))) * (
         region.across or _BAY
     )
-    dividers = shapely.linestrings(_as_xy(np.column_stack([feet, ends])))
+    dividers = shapely.linestrings(as_xy(np.column_stack([feet, ends])))
     return shapely.union_all(
         shapely.buffer([path, *dividers], region.width / 2, cap_style="square", join_style="mitre")
     )
@@ -164,7 +164,7 @@ def _hatching(rings: list[np.ndarray], region: Region) -> shapely.Geometry:
     pitch = region.width + region.gap
     middles = pitch * np.arange(turned.imag.min() // pitch, turned.imag.max() / pitch + 1)
     stripes = shapely.box(turned.real.min(), middles - region.width / 2, turned.real.max(), middles + region.width / 2)
-    stripes = shapely.transform(shapely.multipolygons(stripes), lambda xy: _as_xy(start + turn * (xy @ [1, 1j])))
+    stripes = shapely.transform(shapely.multipolygons(stripes), lambda xy: as_xy(start + turn * (xy @ [1, 1j])))
     outline = area.boundary.buffer(region.width / 2, join_style="mitre", mitre_limit=2)
     return shapely.union_all([*shapely.get_parts(stripes & area), outline])
 
@@ -176,7 +176,3 @@ def _stroke(vertices: list[tuple[float, float]], width: float) -> shapely.Geomet
 def _places(path: shapely.LineString, stations: np.ndarray) -> np.ndarray:
     """The places so far along a path, as complex numbers."""
     return shapely.get_coordinates(shapely.line_interpolate_point(path, stations)) @ [1, 1j]
-
-
-def _as_xy(places: np.ndarray) -> np.ndarray:
-    return np.stack([places.real, places.imag], axis=-1)
