@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QMenu, QMessageBox
 from scanpaint.colourize import colourizer_for
 from scanpaint.edits import Edit
 from scanpaint_app.commands.exporting import Exporting
+from scanpaint_app.commands.finding import Finding
 from scanpaint_app.commands.importing import Importing
 from scanpaint_app.commands.opening import Opening, OpenRequest
 from scanpaint_app.commands.saving import Saving
@@ -187,7 +188,7 @@ class Menus:
         add("Ungroup", ungroup, "Ctrl+Shift+G", when=any_selected(lambda edit: edit.group))
         edit_list.menu.addActions(menu.actions()[first:])
 
-    def add_tools_menu(self) -> None:
+    def add_tools_menu(self, finding: Finding) -> None:
         menu, add = self._new_menu("&Tools")
         toolbox = self._toolbox
         one_of = QActionGroup(menu)
@@ -208,6 +209,9 @@ class Menus:
                 self.tools[kind] = one_of.addAction(action)
             menu.addSeparator()
         toolbox.changed.connect(lambda: self.tools[type(toolbox.current)].setChecked(True))
+        add("Remove vehicles and ghost trails", finding.remove_vehicles, icon="car-off")
+        add("Trace existing markings", finding.trace_markings, icon="vector-polyline-plus")
+        menu.addSeparator()
         add("Colourize all", self._exporting.colourize_all, "F5", icon="palette-outline")
 
     def add_camera_menu(self, panel: CameraPanel) -> None:

@@ -7,6 +7,7 @@ from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from scanpaint_app.commands.exporting import Exporting
+from scanpaint_app.commands.finding import Finding
 from scanpaint_app.commands.importing import Importing
 from scanpaint_app.commands.opening import Opening
 from scanpaint_app.commands.saving import Saving
@@ -59,7 +60,7 @@ class Workbench(QObject):
         self.menus = menus = Menus(window, self.toolbox, self.exporting)
         menus.add_file_menu(self.opening, self.importing, self.saving)
         menus.add_edit_menu(self.docks.edits)
-        menus.add_tools_menu()
+        menus.add_tools_menu(Finding(self.toolbox, self.jobs))
         menus.add_camera_menu(self.docks.camera)
         menus.add_view_menu(self.workspace, self.month_bar, self.docks)
         menus.add_help_menu()

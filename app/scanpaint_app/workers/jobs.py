@@ -21,6 +21,8 @@ class JobKind(StrEnum):
     SUBSAMPLE = "Previewing"
     POSES = "Reading the poses"
     EDITS = "Importing edits"
+    MARKINGS = "Tracing markings"
+    VEHICLES = "Finding vehicles"
     PREPARE = "Preparing the scene"
     COLOURIZE = "Colourizing"
     SHEET = "Generating the year"

@@ -1,0 +1,63 @@
+"""The commands that find things in the scan and make a group of edits of them: markings, and vehicles."""
+
+from collections.abc import Callable, Sequence
+from itertools import takewhile
+
+from scanpaint.cloud import LocalBox, Scene
+from scanpaint.edits import Edit, Region, Shape, markings_in, traced_markings, vehicles_on_road
+from scanpaint.progress import Progress
+from scanpaint_app.tools.measuring import rectangle
+from scanpaint_app.tools.toolbox import Toolbox
+from scanpaint_app.workers.jobs import JobKind, Jobs
+
+TRACED, VEHICLES = "Traced markings", "Vehicles"
+
+
+class Finding:
+    """Both search the whole scan, or the clip box if that limits new edits."""
+
+    def __init__(self, toolbox: Toolbox, jobs: Jobs) -> None:
+        self._toolbox = toolbox
+        self._document = toolbox.document
+        self._jobs = jobs
+        self._document.opened.connect(lambda: jobs.cancel(JobKind.MARKINGS, JobKind.VEHICLES))
+
+    def trace_markings(self) -> None:
+        self._find(JobKind.MARKINGS, _traced_over_bare_road, TRACED, "markings")
+
+    def remove_vehicles(self) -> None:
+        self._find(JobKind.VEHICLES, vehicles_on_road, VEHICLES, "vehicles or ghost trails on the road")
+
+    def _find(
+        self, kind: JobKind, find: Callable[[Scene, Region, Progress], list[Edit]], group: str, what: str
+    ) -> None:
+        scene = self._document.scene
+        box = self._toolbox.edit_box
+        outline = box and scene.frame.to_file(rectangle(*LocalBox.of(box, scene.frame).corners)).tolist()
+        region = Region(shape=Shape.AREA, parts=(outline,)) if outline else Region()
+
+        def add(found: Sequence[Edit]) -> None:
+            if self._add_under_the_rest([edit.changed(group=group) for edit in found]):
+                notice = f"The group “{group}” holds the {what}. Check it in the Edits panel."
+            else:
+                notice = f"No {'more ' * bool(found)}{what} were found{' in the clip box' * bool(box)}."
+            self._document.noticed.emit([notice])
+
+        self._jobs.run(kind, lambda progress: find(scene, region, progress), add)
+
+    def _add_under_the_rest(self, found: Sequence[Edit]) -> bool:
+        """Add those that are new. They are of the scan as it is, so they go under all that was drawn on it."""
+        edits = self._document.project.edits
+        known = {edit.parts for edit in edits}
+        if not (new := [edit for edit in found if edit.parts not in known]):
+            return False
+        first = len(list(takewhile(lambda edit: not edit.parts or edit.group in (TRACED, VEHICLES), edits)))
+        self._document.commit(new[0].group, edits=(*edits[:first], *new, *edits[first:]))
+        return True
+
+
+def _traced_over_bare_road(scene: Scene, region: Region, progress: Progress) -> list[Edit]:
+    """The traced markings, over an edit that paints out the scanned ones, so that a moved line leaves no trace."""
+    traced = traced_markings(scene, region, progress)
+    painted_out = markings_in(scene, region) if traced else None
+    return [painted_out, *traced] if painted_out else traced
