@@ -16,7 +16,7 @@ def scan_photos(
     field_of_view: Annotated[float, Option(metavar="DEGREES", help="Of the photos, from left to right.")],
     camera_height: Annotated[float, Option(metavar="METRES", help="Above the road.")] = 2.0,
     season: Annotated[
-        Literal["winter", "spring", "summer", "autumn"] | None, Option(help="Of photos with no date in their name.")
+        Literal["winter", "spring", "summer", "autumn"] | None, Option(help="In place of dates in the photos' names.")
     ] = None,
     labelled_photos: Annotated[
         list[Path] | None, Option(metavar="FILE", help="A transforms.json of photos to learn materials from.")

@@ -31,6 +31,7 @@ CropBox = tuple[float, float, float, float]
 Response = Callable[[Tensor], Tensor]
 """Turns reflectance into what another scanner would have given."""
 _NO_INTENSITY_CHANCE = 0.06
+_MAX_ENLARGEMENT = 1.15  # of a photo; more would teach blur
 _NOISE_GAINS = {
     Material.SKY: 0,
     Material.FOLIAGE: 0.15,
@@ -141,7 +142,8 @@ def _random_crop(view: TrainingView, size: tuple[int, int], rng: np.random.Gener
     assert view.camera
     height, width = size
     lens = view.camera.lens
-    zoom = 1.0 if view.kind == ViewKind.SIMULATED else TRAINING_FOCAL / lens.fx * math.exp(rng.uniform(-0.35, 0.3))
+    usual = min(TRAINING_FOCAL / lens.fx, _MAX_ENLARGEMENT)
+    zoom = 1.0 if view.kind == ViewKind.SIMULATED else usual * math.exp(rng.uniform(-0.35, 0.3))
     zoom_x = max(zoom * (1 if view.kind == ViewKind.SIMULATED else rng.uniform(0.85, 1.18)), width / lens.width)
     zoom_y = max(zoom, height / lens.height)
     across, down = width / zoom_x / lens.width, height / zoom_y / lens.height

@@ -39,7 +39,7 @@ class PhotoScanOptions(BaseModel, frozen=True):
     camera_height: float = Field(gt=0.3, le=3)
     """Metres above the road."""
     season: Literal["winter", "spring", "summer", "autumn"] | None = None
-    """Of the photos with no date in their name."""
+    """Of all the photos, in place of the dates in their names."""
     labelled: tuple[tuple[Path, Path], ...] = ()
     """Pose files, each with the labelled scan that its photos show."""
     simulated: int = Field(ge=1)
@@ -83,13 +83,13 @@ def _photos_in(folder: Path) -> list[Path]:
 
 
 def _time_of(path: Path, season: str | None) -> dict[str, Any]:
-    """A frame's date, from the photo's name, or else its season."""
+    """A frame's season, or else its date, from the photo's name."""
+    if season:
+        return {"season": season}
     if found := re.search(r"(?<!\d)(19|20)\d\d-\d\d-\d\d(?!\d)", path.stem):
         with parsing(path):
             return {"date": datetime.date.fromisoformat(found[0]).isoformat()}
-    if season is None:
-        raise ScanpaintError(f"{path}: its name has no date, such as 2025-06-23; give --season")
-    return {"season": season}
+    raise ScanpaintError(f"{path}: its name has no date, such as 2025-06-23; give --season")
 
 
 def _read(path: Path) -> np.ndarray:
