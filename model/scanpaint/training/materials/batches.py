@@ -28,8 +28,8 @@ _MISFITS = 3
 _SIMULATED_SHARE = 0.55
 _PASTE_CHANCE = 0.3
 _TWIN_CHANCE = 0.35
-_CROPS_PER_SCAN = 6
-"""Simulating a scan costs as much as cutting ten crops."""
+_CROPS_PER_SCAN = 25
+"""Once enough are kept. Simulating a scan costs as much as learning from ten crops on a CPU."""
 _KEPT_SCANS = 60
 _KEPT_BATCHES = 300
 
@@ -148,7 +148,7 @@ class BatchMaker(IterableDataset[Batch]):
             return np.load(self._stored[rng.choice(len(weights), p=weights / weights.sum())].path, mmap_mode="r")
         if not self._uses_left:
             self._simulated.append(simulated_scan(rng))
-            self._uses_left = _CROPS_PER_SCAN
+            self._uses_left = min(_CROPS_PER_SCAN, 5 + len(self._simulated))
         self._uses_left -= 1
         return self._simulated[rng.integers(len(self._simulated))]
 
