@@ -91,6 +91,6 @@ def mean_of_children(rows: Tensor, parents: Tensor, count: int) -> Tensor:
 
 def interpolate(rows: Tensor, corners: Tensor, weights: Tensor) -> Tensor:
     """Voxels' float32 rows at points, from `Pyramid.corners`."""
-    if rows.requires_grad:
+    if rows.requires_grad and not rows.is_cpu:  # there, embedding_bag's gradient reads values back
         return (take_rows(rows, corners) * weights[..., None]).sum(-2)
     return F.embedding_bag(corners, rows, per_sample_weights=weights, mode="sum")

@@ -65,9 +65,9 @@ class PointDecoder(nn.Module):
         first, second = widths
         self.layers = nn.Sequential(
             nn.Linear(DESCRIPTOR + len(Material) + 6, first),
-            nn.ReLU(inplace=True),
+            nn.ReLU(),
             nn.Linear(first, second),
-            nn.ReLU(inplace=True),
+            nn.ReLU(),
             nn.Linear(second, 6),
         )
 

@@ -1,14 +1,17 @@
 """The objective of the street generator: its points' colours and its images learn together from the same photos."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from scanpaint.cloud.materials import Material
 from scanpaint.generator.inputs.channels import WIDE_DENSITY
 from scanpaint.generator.inputs.perspective import PerspectiveInput
 from scanpaint.generator.networks.neural_points import NeuralPoints, guidance
+from scanpaint.generator.networks.seasons import recoloured
 from scanpaint.months import LATE_SUMMER
 from scanpaint.raster.hole_filling import validity
 from scanpaint.training import losses
@@ -18,7 +21,6 @@ from scanpaint.training.data.targets import Targets, material_shares, share_of, 
 from scanpaint.training.data.views import ViewKind
 from scanpaint.training.objectives.base import Losses, Objective
 from scanpaint.training.objectives.perceptual import FeatureLosses
-from scanpaint.training.objectives.season import seasons_loss
 
 WEIGHTS = {
     "resnet": (1.0, 1.0),
@@ -38,7 +40,6 @@ WEIGHTS = {
     "edits": (0.8, 1.2),
     "green": (3.0, 6.0),
     "preview": (2.0, 3.0),
-    "season": (2.0, 10.0),
 }
 """Each loss's weight in a quick run and in a thorough one, for images and points alike. Most rise to balance ConvNeXt
 and ViT; the adversarial one falls, because with ConvNeXt's features the discriminator overfits."""
@@ -73,7 +74,7 @@ class _Drawn(NamedTuple):
 
 
 class StreetObjective(Objective):
-    """Perceptual, adversarial and pixel losses, with terms for materials, edits and seasons."""
+    """Perceptual, adversarial and pixel losses, with terms for materials and edits. The seasons stay as they are."""
 
     def __init__(self, thorough: bool, precision: torch.dtype) -> None:
         super().__init__()
@@ -87,7 +88,7 @@ class StreetObjective(Objective):
         drawn = _Drawn.by(network, batch)
         shares = material_shares(drawn.logits)
         targets = street_targets(batch, shares, drawn.hinted)
-        images, points = _in_own_month(network, (drawn.images, drawn.points), shares, batch.month, self._photos)
+        images, points = _in_month(network, (drawn.images, drawn.points), shares, batch.month)
         hit = PerspectiveInput.channel(batch.geometry, "hit")
         cover = PerspectiveInput.channel(batch.geometry, "density").square()
         scanned, on_points = 1 - targets.unscanned, 1 - targets.backdrop
@@ -105,14 +106,13 @@ class StreetObjective(Objective):
                 drawn.points, *(unhinted * _is_one_of(batch.told, some) for some in (_PLANTS, _BUILT))
             ),
             "preview": losses.preview_loss(drawn.images, drawn.shown, hit),
-            "season": seasons_loss(network.seasons, images.device),
         }
         return {name: WEIGHTS[name.removeprefix(_POINTS)][self._thorough] * term for name, term in terms.items()}
 
     def sample_images(self, network: NeuralPoints, batch: Example) -> list[Tensor]:
         """The reflectance, the photo, the points' colours, and the image in late summer and in January."""
         drawn = _Drawn.by(network, batch)
-        winter = _in_month(network, drawn.images, material_shares(drawn.logits), torch.ones_like(batch.month))
+        (winter,) = _in_month(network, [drawn.images], material_shares(drawn.logits), torch.ones_like(batch.month))
         return [batch.reflectance.expand(-1, 3, -1, -1), batch.photo, drawn.points, drawn.images, winter]
 
     def suits_muon(self, name: str, parameter: nn.Parameter) -> bool:
@@ -145,18 +145,10 @@ def _is_one_of(labels: Tensor, materials: tuple[Material, ...]) -> Tensor:
     return torch.stack([labels == material for material in materials]).any(0).float()
 
 
-def _in_month(network: NeuralPoints, images: Tensor, shares: Tensor, months: Tensor) -> Tensor:
-    return network.seasons(images.movedim(1, -1), shares.movedim(1, -1), months).movedim(-1, 1)
-
-
-def _in_own_month(
-    network: NeuralPoints, batches: tuple[Tensor, ...], shares: Tensor, months: Tensor, photos: int
-) -> list[Tensor]:
-    """Batches of images in their photos' months. Late summer bypasses the seasons, which ties the rest to that look."""
-    if not photos:
-        return list(batches)
-    is_other = ((months[:photos] - LATE_SUMMER).abs() > _LATE_SUMMER_SPAN)[:, None, None, None]
-    return [
-        torch.cat([_in_month(network, first, shares[:photos], months[:photos]).where(is_other, first), rest])
-        for first, rest in (images.tensor_split([photos]) for images in batches)
-    ]
+def _in_month(network: NeuralPoints, batches: Sequence[Tensor], shares: Tensor, months: Tensor) -> list[Tensor]:
+    """Batches of like images in these months. Late summer bypasses the seasons, which ties the rest to that look."""
+    with torch.no_grad():
+        colours, shares = F.avg_pool2d(batches[0], 4).transpose(0, 1), shares[..., ::4, ::4].transpose(0, 1)
+        is_other = ((months - LATE_SUMMER).abs() > _LATE_SUMMER_SPAN)[:, None, None]
+        change = F.interpolate(network.seasons.change(colours, shares, months) * is_other, scale_factor=4)
+    return [recoloured(images.transpose(0, 1), change).transpose(0, 1).contiguous() for images in batches]
