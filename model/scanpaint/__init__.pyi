@@ -9,7 +9,7 @@ from .errors import ScanpaintError as ScanpaintError
 from .generator import Generator as Generator
 from .generator import load_generator as load_generator
 from .io.clouds.read import read_cloud as read_cloud
-from .io.geojson import read_edits as read_edits
+from .io.drawings.read import read_edits as read_edits
 from .io.geojson import write_edits as write_edits
 from .jobs.export import export_project as export_project
 from .project import Project as Project

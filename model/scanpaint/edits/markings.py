@@ -38,7 +38,7 @@ def _marking(line: np.ndarray, region: Region) -> Iterator[np.ndarray]:
     match region.pattern:
         case Pattern.DOUBLE:
             for side in (-region.width, region.width):
-                yield _segments(line + side * _leftwards(line), radius)
+                yield _segments(line + side * leftwards(line), radius)
         case Pattern.DASHED | Pattern.ZEBRA:
             for start in np.arange(0, length, region.dash + region.gap):
                 dash = _substring(line, stations, start, min(start + region.dash, length))
@@ -73,7 +73,7 @@ def _substring(line: np.ndarray, stations: np.ndarray, start: float, end: float)
     return np.array([np.interp([start, *inner, end], stations, axis) for axis in line.T]).T
 
 
-def _leftwards(line: np.ndarray) -> np.ndarray:
+def leftwards(line: np.ndarray) -> np.ndarray:
     """At each vertex, the level step that moves both of its segments one metre to their left."""
     steps = np.diff(line[:, 0] + 1j * line[:, 1])
     normals = 1j * steps / np.maximum(np.abs(steps), 1e-9)

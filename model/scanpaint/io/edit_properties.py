@@ -30,8 +30,11 @@ _SPELLINGS = {_key(spelling): name for name in PROPERTIES for spelling in (name,
 _SPELLINGS["color"] = "colour"
 
 
-def properties_of(attributes: dict[str, Any]) -> dict[str, Any]:
-    """The attributes that are an edit's properties, under their own names. A misspelt one is a FormatError."""
+def properties_of(attributes: dict[str, Any], *, strict: bool = False) -> dict[str, Any]:
+    """The attributes that are an edit's properties, under their own names.
+
+    A misspelt one is a FormatError, and with `strict`, so is any other attribute.
+    """
     properties: dict[str, Any] = {}
     others = {}
     for spelling, value in attributes.items():
@@ -48,6 +51,8 @@ def properties_of(attributes: dict[str, Any]) -> dict[str, Any]:
         meant = _misspelt_property(_key(spelling), value)
         if meant and meant not in properties:
             raise FormatError(f'"{spelling}" is not a property. Rename it: to "{meant}" if that is meant')
+        if strict:
+            raise FormatError(f'"{spelling}" is not one of the properties: {", ".join(PROPERTIES)}')
     return properties
 
 

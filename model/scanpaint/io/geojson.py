@@ -1,7 +1,7 @@
 """Edits as GeoJSON, so that they travel to and from a GIS."""
 
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -55,6 +55,15 @@ def write_edits(path: Path | str, edits: Sequence[Edit], crs: CRS | None = None)
 
 
 def from_geojson(content: Any, source: str) -> list[Edit]:
+    edits = []
+    for _, fields in geojson_features(content, source):
+        with parsing(fields["origin"].text):
+            edits.append(Edit(**fields))
+    return edits
+
+
+def geojson_features(content: Any, source: str) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """Each feature's attributes, and the fields of its edit."""
     with parsing(source):
         if not isinstance(content, dict):
             raise FormatError("not a GeoJSON FeatureCollection")
@@ -67,12 +76,13 @@ def from_geojson(content: Any, source: str) -> list[Edit]:
         if len(content["features"]) > MAX_EDITS:
             raise FormatError(f"more than the limit of {MAX_EDITS:,} features")
         collection = _Collection.model_validate(content)
-    edits = []
-    for number, feature in enumerate(collection.features, 1):
+    for number, given in enumerate(collection.features, 1):
         origin = FeatureLabel(f"{source}, feature {number}")
         with parsing(origin.text):
-            edits.append(_edit_of(_Feature.model_validate(feature), collection.crs, origin))
-    return edits
+            feature = _Feature.model_validate(given)
+            attributes, crs = feature.properties or {}, feature.crs or collection.crs
+            fields = fields_of(None if feature.geometry is None else _parts_of(feature.geometry), attributes)
+        yield attributes, fields | {"crs": crs.properties.name if crs else None, "origin": origin}
 
 
 def to_geojson(edits: Sequence[Edit], crs: CRS | None = None, *, valid: bool = False) -> dict[str, Any]:
@@ -97,24 +107,26 @@ def _crs_member(crs: CRS | None) -> dict[str, Any]:
     return {"crs": {"type": "name", "properties": {"name": name}}}
 
 
-def _edit_of(feature: _Feature, crs: _Crs | None, origin: FeatureLabel) -> Edit:
-    attributes = feature.properties or {}
-    crs = feature.crs or crs
+def fields_of(parts: list[shapely.Geometry] | None, attributes: dict[str, Any]) -> dict[str, Any]:
+    """The fields of an edit, from the points, lines or polygons of a GIS feature and its attributes."""
     fields = properties_of(attributes)
-    fields.update(crs=crs.properties.name if crs else None, origin=origin)
-    if feature.geometry is None:
+    if parts is None:
         if not means_everywhere(attributes):  # a stray row of an attribute table must not repaint the whole cloud
             raise FormatError('it has no geometry; an edit of the whole cloud needs "shape": "everywhere"')
-        return Edit(**fields)
-    parts = _parts_of(feature.geometry)
+        return fields
+    parts = [part for part in parts if not part.is_empty]
     polygons = [part for part in parts if isinstance(part, shapely.Polygon)]
     if not polygons:
-        return Edit(shape=Shape.LINE, parts=tuple(tuple(part.coords) for part in parts), **fields)
+        return fields | {"shape": Shape.LINE, "parts": [_vertices_of(part) for part in parts]}
     if len(polygons) < len(parts):
         raise FormatError("it mixes polygons with lines or points; split it into features of one kind")
     if len(polygons) > 1 and not shapely.MultiPolygon(polygons).is_valid:  # by the even-odd rule, overlaps would cancel
         polygons = polygons_in(shapely.union_all([even_odd(rings_of(polygon)) for polygon in polygons]))
-    return Edit(shape=Shape.AREA, parts=tuple(ring.tolist() for ring in rings_of(polygons)), **fields)
+    return fields | {"shape": Shape.AREA, "parts": [ring.tolist() for ring in rings_of(polygons)]}
+
+
+def _vertices_of(part: shapely.Geometry) -> list[list[float]]:
+    return shapely.get_coordinates(part, include_z=part.has_z).tolist()
 
 
 def _parts_of(geometry: dict[str, Any]) -> list[shapely.Geometry]:
@@ -129,7 +141,7 @@ def _parts_of(geometry: dict[str, Any]) -> list[shapely.Geometry]:
         raise FormatError(f"its coordinates are not those of a {kind}: {reprlib.repr(coordinates)}") from error
     if kind == "Polygon" and any(len(ring) == 3 and ring[0] == ring[-1] for ring in coordinates):
         raise FormatError("a polygon needs at least three vertices")  # shapely would repeat one
-    return [part for part in parts if not part.is_empty]
+    return list(parts)
 
 
 def _positions(coordinates: Any) -> list[Any]:
