@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from scanpaint.cloud import Cloud, Material, objects, partition
+from scanpaint.cloud import Cloud, Material, Samples, objects, partition
 from scanpaint.cloud.objects import find_objects
 from scanpaint.cloud.scene import prepare_scene
 from scenes import grid
@@ -118,3 +118,21 @@ def test_a_scene_without_objects_and_a_lone_point_have_none():
     assert not ids_of(xyz, material).any()
     material[0] = Material.GLASS
     assert not ids_of(xyz, material).any()
+
+
+def test_ground_and_vegetation_follow_the_class_and_then_the_material():
+    cases = [
+        (Material.PAVEMENT, 1, "ground"),
+        (Material.GRASS, 0, "ground"),
+        (Material.WOOD, 1, "vegetation"),
+        (Material.WALL, 1, None),
+        (Material.FOLIAGE, 2, "ground"),
+        (Material.ROAD, 6, None),
+        (Material.GRASS, 3, "vegetation"),
+    ]
+    material, classes, expected = map(np.array, zip(*cases, strict=True))
+    xyz = grid(np.arange(len(cases)), [0], [0])
+    scene = prepare_scene(Cloud.from_points(xyz, np.ones(len(xyz)), classes), fit_planes=False)
+    samples = Samples.of_points(replace(scene, material=material.astype(np.uint8)[scene.order]))
+    np.testing.assert_array_equal(samples.is_ground, expected[scene.order] == "ground")
+    np.testing.assert_array_equal(samples.is_vegetation, expected[scene.order] == "vegetation")
