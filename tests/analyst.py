@@ -163,7 +163,8 @@ class Analyst:
 
     def click_on(self, view, *positions, modifier=PLAIN):
         for place in [self.place_of(position, view) for position in positions]:
-            self.click(view, place, modifier=modifier)
+            self.move(view, place)
+            self.wait().click(view, place, modifier=modifier)  # for the markings that it snaps to
 
     def place_in_3d(self, position):
         view = self.wait().views.cloud.view

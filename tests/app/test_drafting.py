@@ -7,7 +7,8 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication
 
 from analyst import CTRL, SHIFT
-from scanpaint.edits import painted_rings
+from scanpaint.cloud import Samples
+from scanpaint.edits import apply_edits, painted_rings
 from survey_files import UTM, write_las
 
 US_FOOT = 1200 / 3937
@@ -208,3 +209,28 @@ def test_tools_that_share_a_button_are_in_its_menu(in_lane):
     in_lane.pick_from(QApplication.activePopupWidget(), "Lasso fill")
     assert in_lane.bench.toolbox.current.title == button.text() == "Lasso fill"
     assert button.isChecked()
+
+
+def test_scanned_markings_are_snapped_to_and_removed_by_a_click_or_a_polygon(new_window, lane, light_3d):
+    x, y = np.random.default_rng(0).uniform([0, -4], [30, 4], (100_000, 2)).T
+    edge, dashes = np.abs(y + 2.63) < 0.075, (np.abs(y - 1.17) < 0.075) & (x % 6 > 3)
+    write_las(lane[0], UTM + np.column_stack([x, y, 0 * x]), intensity=np.where(edge | dashes, 14_000, 3000))
+    analyst = new_window().start(lane[0], poses=lane[1])
+    sheet, scene = Sheet(analyst), analyst.document.scene
+
+    def left():
+        reflectance = apply_edits(analyst.wait().edits, Samples.of_points(scene)).reflectance
+        return reflectance[np.argsort(scene.order)] > 0.6
+
+    analyst.keys("L")
+    sheet.click((5, -2.4), (16.5, 1.4))
+    analyst.keys("Return")
+    assert sheet.vertices()[:, 1] == pytest.approx([-2.63, 1.17], abs=0.02)
+    analyst.keys("Ctrl+Z", "X")
+    sheet.click((8, -2.6))
+    np.testing.assert_array_equal(left(), dashes)
+    sheet.draw((1, 0), (13.5, 0), (13.5, 3), (1, 3), key="Shift+X")
+    np.testing.assert_array_equal(left(), dashes & (x > 13.5))
+    sheet.draw((1, 2), (9, 2), (9, 3), key="Shift+X")
+    assert "No marking was found" in analyst.wait().bench.status.currentMessage()
+    assert len(analyst.edits) == 2

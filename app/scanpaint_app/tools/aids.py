@@ -3,21 +3,25 @@
 import math
 from collections.abc import Collection, Sequence
 from enum import StrEnum
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from scanpaint.cloud import Axes, on_ground
-from scanpaint.edits import EditIndex, constrained, heading
+from scanpaint.edits import EditIndex, constrained, heading, marking_lines, snapped_to
 from scanpaint_app.state.document import Document
 from scanpaint_app.tools.pointer import Pointer
+from scanpaint_app.workers.worker import Worker
 
 FARTHEST_VERTEX = 1000
 """Metres from the cloud beyond which a typed place is taken for a slip."""
 _SNAP_PIXELS = 8
 _FARTHEST_MARKING = 0.4
 """Metres from which an existing marking attracts the mouse, however far the view is zoomed out."""
+_TRACED_SQUARE = 8.0
+"""The side in metres of the squares whose markings are traced as the mouse comes to them."""
 
 
 class Measure(StrEnum):
@@ -53,6 +57,10 @@ class DraftingAids(QObject):
         self.turn = 0.0
         """The direction that is rightwards in the plan, in radians anticlockwise from east."""
         self._index: EditIndex | None = None
+        self._markings: list[np.ndarray] = []
+        self._tracer = Worker(lambda request: marking_lines(*request, _TRACED_SQUARE), self)
+        self._tracer.done.connect(partial(setattr, self, "_markings"))
+        document.opened.connect(self._start_afresh)
 
     @property
     def index(self) -> EditIndex:
@@ -91,6 +99,8 @@ class DraftingAids(QObject):
             snapped = next((vertex for vertex in own if math.dist(vertex[:2], place[:2]) < reach), None)
             if snapped is None:
                 snapped = self.index.snap(place, reach, skipped)
+            if snapped is None and at.metres_per_pixel(place) < _FARTHEST_MARKING:
+                snapped = self._on_marking(place, min(reach, _FARTHEST_MARKING))
         position = place if snapped is None else np.append(snapped[:2], place[2])
         return Aim(position, snapped is not None, at.shift)
 
@@ -126,3 +136,13 @@ class DraftingAids(QObject):
         """A segment's length in the plan and its angle, as they would be typed."""
         degrees = math.degrees(math.remainder(heading(start, end) - self.turn, math.tau))
         return f"{math.dist(start[:2], end[:2]):.2f} m   {degrees:z.1f}°"
+
+    def _on_marking(self, place: np.ndarray, reach: float) -> np.ndarray | None:
+        """The end or the centre line of a marking, among those that have been traced so far."""
+        self._tracer.submit((self._document.scene, tuple((place[:2] / _TRACED_SQUARE).round() * _TRACED_SQUARE)))
+        return snapped_to(self._markings, [line[[0, -1]] for line in self._markings], place, reach)
+
+    def _start_afresh(self) -> None:
+        self._markings = []
+        self._index = self._tracer.request = None  # they would keep the last cloud in memory
+        self.turn_to(0)

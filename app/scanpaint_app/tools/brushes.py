@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from scanpaint.edits import LEAST_REACH, PRESETS, Action, Edit, Target, reflectance_beside
+from scanpaint.edits import LEAST_REACH, PRESETS, Action, Edit, Target
 from scanpaint_app.tools.pointer import Pointer
 from scanpaint_app.tools.tool import EditTool, Outline, presets_where
 
@@ -121,17 +121,3 @@ class FoliageBrush(Brush):
     def _stroke(self) -> Edit:
         opposite = {Action.RAISE: Action.LOWER, Action.LOWER: Action.RAISE} if self._first and self._first.ctrl else {}
         return super()._stroke().changed(action=opposite.get(self.template.action, self.template.action))
-
-
-class MarkingRemover(Brush):
-    title, icon, key = "Remove marking", "road-variant", "X"
-    hint = "Drag along an old marking to give it the reflectance of the asphalt beside it."
-    template = Edit(width=0.6, on=Target.GROUND, reflectance=0.25)
-    fields = ("width", "classes")
-    presets: ClassVar = {}
-
-    def _stroke(self) -> Edit:
-        assert self._first
-        stroke = super()._stroke()
-        asphalt = reflectance_beside(stroke, self._first.surface.samples, self._first.channels.reflectance)
-        return stroke if asphalt is None else stroke.changed(reflectance=asphalt)

@@ -1,7 +1,7 @@
 """The tools that work on a whole object with one click."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -35,10 +35,8 @@ class ObjectTool(EditTool):
 
     def __init__(self, toolbox: ToolHost) -> None:
         super().__init__(toolbox)
-        self._clicks: list[tuple[ObjectPart, Edit]] = []
-        """The edits that wait for their outlines."""
         self._outlined: tuple[ObjectPart, Region] | None = None
-        self._worker = Worker(_outline, self.document)  # it searches the whole cloud
+        self._worker = Worker(lambda part: (part, _region_of(part)), self.document)  # it searches the whole cloud
         self._worker.done.connect(self._take_outline)
         self.document.opened.connect(self._start_afresh)
 
@@ -47,13 +45,12 @@ class ObjectTool(EditTool):
         return self.document.scene.objects is not None
 
     def hover(self, at: Pointer) -> None:
-        if not self._clicks and (part := self.part_under(at)):
+        if part := self.part_under(at):
             self._worker.submit(part)
 
     def press(self, at: Pointer) -> None:
         if part := self.part_under(at):
-            self._clicks.append((part, self.make()))
-            self._fill()
+            self.toolbox.searches.add(partial(_filled, part, self.make()))
         else:
             self.toolbox.said.emit(self.no_object)
 
@@ -74,24 +71,13 @@ class ObjectTool(EditTool):
         return ObjectPart(shown.scanned, object_id, *materials, is_whole) if object_id else None
 
     def _start_afresh(self) -> None:
-        self._clicks.clear()
         self._outlined = self._worker.request = None  # they would keep the last cloud in memory
         _prism.cache_clear()
+        _region_of.cache_clear()
 
     def _take_outline(self, outlined: tuple[ObjectPart, Region]) -> None:
         self._outlined = outlined
-        self._fill()
         self.toolbox.pointed.emit()
-
-    def _fill(self) -> None:
-        """Add the edits of the clicks, in order, as far as their outlines are known."""
-        while self._clicks and self._outlined and self._outlined[0] == self._clicks[0][0]:
-            part, template = self._clicks.pop(0)
-            region = self._outlined[1]
-            box = _overlap(region.box, template.box, part.scene)
-            self.document.add(template.changed(shape=region.shape, parts=region.parts, on=region.on, box=box))
-        if self._clicks:
-            self._worker.submit(self._clicks[0][0])
 
 
 class ObjectFill(ObjectTool):
@@ -153,11 +139,18 @@ class RemovePoints(Lasso):
         return area.changed(box=_overlap(scene.frame.to_file([low - 1, high]).tolist(), area.box, scene))
 
 
-def _outline(part: ObjectPart) -> tuple[ObjectPart, Region]:
+@lru_cache(8)
+def _region_of(part: ObjectPart) -> Region:
     if not part.is_whole:
-        return part, object_region(part.scene, part.object_id, part.material, part.told)
+        return object_region(part.scene, part.object_id, part.material, part.told)
     whole = object_region(part.scene, part.object_id)
-    return part, whole.changed(on=Target.VEGETATION) if part.material in _PLANTS else whole  # not the car under it
+    return whole.changed(on=Target.VEGETATION) if part.material in _PLANTS else whole  # not the car under it
+
+
+def _filled(part: ObjectPart, template: Edit) -> Edit:
+    region = _region_of(part)
+    box = _overlap(region.box, template.box, part.scene)
+    return template.changed(shape=region.shape, parts=region.parts, on=region.on, box=box)
 
 
 def _overlap(box: Box | None, clip_box: Box | None, scene: Scene) -> Box | None:

@@ -38,7 +38,10 @@ class ClickedShape(ClickedTool, EditTool):
 
     def complete(self, vertices: list[np.ndarray]) -> None:
         if len(vertices) >= self.least_vertices:
-            self.document.add(self.build(vertices))
+            self.deliver(self.build(vertices))
+
+    def deliver(self, edit: Edit) -> None:
+        self.document.add(edit)
 
     def cancel(self) -> None:
         super().cancel()
@@ -181,6 +184,5 @@ class ThresholdRegion(Polygon):
     has_preview = False  # a region changes nothing by itself
     presets: ClassVar = {}
 
-    def complete(self, vertices: list[np.ndarray]) -> None:
-        if len(vertices) >= self.least_vertices:
-            self.toolbox.region_drawn.emit(self.build(vertices))
+    def deliver(self, edit: Edit) -> None:
+        self.toolbox.region_drawn.emit(edit)

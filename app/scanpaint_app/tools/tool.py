@@ -14,6 +14,7 @@ from scanpaint.edits import PRESETS, Box, Edit
 from scanpaint_app.state.document import Document
 from scanpaint_app.tools.aids import DraftingAids, Measure
 from scanpaint_app.tools.pointer import Pointer
+from scanpaint_app.tools.searches import Searches
 from scanpaint_app.ui.theme import HIGHLIGHT
 
 _SNAPPED = "#ff4fd8"
@@ -48,6 +49,7 @@ class ToolHost(Protocol):
 
     document: Document
     aids: DraftingAids
+    searches: Searches
     pointer: Pointer | None
 
     @property

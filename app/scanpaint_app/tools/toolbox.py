@@ -8,12 +8,14 @@ from scanpaint.cloud import Material
 from scanpaint.edits import Action, Box, Edit
 from scanpaint_app.state.document import Document
 from scanpaint_app.tools.aids import DraftingAids
-from scanpaint_app.tools.brushes import Brush, ColourBrush, Eraser, FoliageBrush, MarkingRemover, MaterialBrush
+from scanpaint_app.tools.brushes import Brush, ColourBrush, Eraser, FoliageBrush, MaterialBrush
 from scanpaint_app.tools.measuring import ClipBox, Eyedropper, Ruler
 from scanpaint_app.tools.modify import Copy, Modify, Move, Offset, Repeat, Rotate
 from scanpaint_app.tools.navigation import DropCamera, Look, TurnPlan
 from scanpaint_app.tools.objects import ObjectFill, RemoveObject, RemovePoints, Tree
+from scanpaint_app.tools.old_markings import MarkingRemover, MarkingsRemover
 from scanpaint_app.tools.pointer import Pointer
+from scanpaint_app.tools.searches import Searches
 from scanpaint_app.tools.select import Select, outlines_of
 from scanpaint_app.tools.shapes import Lasso, Marking, Polygon, RoadSymbol, ThresholdRegion
 from scanpaint_app.tools.tool import EditTool, Tool
@@ -24,7 +26,7 @@ BUTTONS: tuple[tuple[tuple[type[Tool], ...], ...], ...] = (
     ((Select,), (Move, Copy, Rotate, Offset, Repeat)),
     ((Brush,), (ColourBrush,), (MaterialBrush,), (FoliageBrush,), (Eraser,)),
     ((Marking,), (RoadSymbol,), (Polygon, Lasso), (ObjectFill, Tree)),
-    ((MarkingRemover,), (RemoveObject, RemovePoints)),
+    ((MarkingRemover, MarkingsRemover), (RemoveObject, RemovePoints)),
     ((Eyedropper,), (Ruler,), (ClipBox, ThresholdRegion), (Look, DropCamera, TurnPlan)),
 )
 """The toolbar's groups of buttons. Tools that share a button are in its menu."""
@@ -47,6 +49,7 @@ class Toolbox(QObject):
         super().__init__(document)
         self.document = document
         self.aids = DraftingAids(document)
+        self.searches = Searches(document, self.said.emit)
         self._tools: dict[type, Any] = {kind: kind(self) for group in GROUPS for kind in group}
         self.current: Tool = self[Brush]
         self._painter: EditTool = self[Brush]
@@ -141,7 +144,6 @@ class Toolbox(QObject):
         """Forgets the last cloud, and limits to its classes, which could silently paint nothing in another."""
         self.pointer = None
         outlines_of.cache_clear()
-        self.aids.turn_to(0)
         self.current.cancel()
         for tool in self._tools.values():
             if isinstance(tool, EditTool):

@@ -19,7 +19,7 @@ from scanpaint.edits.edit import PAPER_THRESHOLD, PRESETS, Edit
 from scanpaint.edits.effect import MATERIALS, Action, Channels, Effect
 from scanpaint.edits.existing_markings import marking_at, marking_lines, markings_in, traced_markings
 from scanpaint.edits.groups import groups_of, with_imported
-from scanpaint.edits.index import EditIndex
+from scanpaint.edits.index import EditIndex, snapped_to
 from scanpaint.edits.markings import centre_line
 from scanpaint.edits.objects import object_region
 from scanpaint.edits.placing import fitted_in_depth, place_edits, reflectance_beside

@@ -33,20 +33,29 @@ class EditIndex:
         return np.setdiff1d(self._numbers[inside], np.delete(self._numbers, inside)).tolist()
 
     def snap(self, place: np.ndarray, reach: float, skipped: Collection[int] = ()) -> np.ndarray | None:
-        """The nearest vertex within reach; failing that a crossing of two lines, or the nearest place on one."""
-        point = shapely.Point(place[:2])
-        found = self._tree.query(point, "dwithin", reach)
+        """The place `snapped_to` the edits, but for those that were drawn in a picture."""
+        found = self._tree.query(shapely.Point(place[:2]), "dwithin", reach)
         found = [one for one in found if self._numbers[one] not in skipped and not self._edit(one).seen_from]
-        if not found:
-            return None
-        lines = sorted(self._tree.geometries[found], key=point.distance)
-        vertices = [to_local(part, self.frame)[:, :2] for one in found for part in self._edit(one).parts]
-        crossings = shapely.get_coordinates(shapely.intersection(lines[0], lines[1:]))
-        for candidates in (np.concatenate(vertices), crossings):
-            gaps = np.linalg.norm(candidates - place[:2], axis=1)
-            if (gaps <= reach).any():
-                return candidates[gaps.argmin()]
-        return shapely.get_coordinates(shapely.shortest_line(lines[0], point))[0]
+        vertices = [to_local(part, self.frame) for one in found for part in self._edit(one).parts]
+        return snapped_to(
+            [shapely.get_coordinates(line) for line in self._tree.geometries[found]], vertices, place, reach
+        )
 
     def _edit(self, line: int) -> Edit:
         return self.edits[self._numbers[line]]
+
+
+def snapped_to(
+    lines: Sequence[np.ndarray], vertices: Sequence[np.ndarray], place: np.ndarray, reach: float
+) -> np.ndarray | None:
+    """The (x, y) of the nearest vertex within reach; failing that a crossing of two lines, or a place on one."""
+    point = shapely.Point(place[:2])
+    near = sorted((line for line in map(geometry_of, lines) if line.dwithin(point, reach)), key=point.distance)
+    if not near:
+        return None
+    crossings = shapely.get_coordinates(shapely.intersection(near[0], near[1:]))
+    for candidates in (np.concatenate(vertices)[:, :2], crossings):
+        gaps = np.linalg.norm(candidates - place[:2], axis=1)
+        if (gaps <= reach).any():
+            return candidates[gaps.argmin()]
+    return shapely.get_coordinates(shapely.shortest_line(near[0], point))[0]
