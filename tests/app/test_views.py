@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtCore import QPoint, QPointF
+from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication, QLabel, QScrollArea, QToolButton
 
 from analyst import RIGHT, wait_until
@@ -108,9 +108,8 @@ def test_the_3d_view_orbits_zooms_and_picks(analyst):
     view = analyst.views.cloud.view
     canvas, frame, before = view.canvas.native, analyst.document.scene.frame, view.orbit
 
-    def place_of(position):
-        return QPointF(*view.orbit.to_screen(np.array([position]), *view.canvas.size)[0][0]).toPoint()
-
+    place_of = analyst.place_in_3d
+    analyst.click(analyst.bench.banner.dismiss)
     analyst.drag(canvas, QPoint(100, 100), QPoint(160, 130))
     assert view.orbit.yaw > before.yaw + 10
     assert view.orbit.pivot == pytest.approx(before.pivot)

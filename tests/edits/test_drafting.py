@@ -25,6 +25,7 @@ from scanpaint.edits import (
     transformed,
     transforms_along,
 )
+from scanpaint.edits.drafting import geometry_of
 from scenes import grid
 
 SLOPE = 0.05
@@ -107,6 +108,20 @@ def test_an_offset_mitres_corners_keeps_holes_and_may_leave_nothing(hillside):
     assert signed_distance(frame, hillside.frame, inside) == pytest.approx(-1, abs=1e-3)
     assert offset(frame, -2, hillside) is None
     assert offset(drawn(hillside, [(0, 0)]), 1, hillside) is None
+
+
+@given(
+    st.lists(st.tuples(st.integers(-3, 3), st.integers(-3, 3)), min_size=3, max_size=7),
+    st.sampled_from(["line", "area"]),
+    st.floats(-9, 9).filter(lambda metres: abs(metres) > 0.01),
+)
+def test_a_shape_that_doubles_back_or_crosses_itself_has_an_offset_or_none(hillside, places, shape, metres):
+    scribble = drawn(hillside, places, shape=shape)
+    assert math.isfinite(signed_distance(scribble, hillside.frame, np.zeros(2)))
+    if parallel := offset(scribble, metres, hillside):
+        original = shapely.GeometryCollection([geometry_of(line) for line in lines_of(scribble, hillside)])
+        gaps = original.distance(shapely.points(np.concatenate(lines_of(parallel, hillside))))
+        assert gaps.max() < 6 * abs(metres)  # the limit of a mitre
 
 
 @given(st.floats(0.2, 1.3), st.floats(-2, 2), st.floats(1, 9))

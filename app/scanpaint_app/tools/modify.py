@@ -219,7 +219,7 @@ class Repeat(Modify):
             self._line = list(line)
 
     def follow_measures(self) -> None:
-        self.next = self.aim.position if self.aim else None
+        super().follow_measures()
         self.spacing = max(self.aids.typed.get(Measure.SPACING, self.spacing), _LEAST_SPACING)
 
     def press(self, at: Pointer) -> None:
