@@ -122,6 +122,7 @@ def test_a_shape_that_doubles_back_or_crosses_itself_has_an_offset_or_none(hills
         original = shapely.GeometryCollection([geometry_of(line) for line in lines_of(scribble, hillside)])
         gaps = original.distance(shapely.points(np.concatenate(lines_of(parallel, hillside))))
         assert gaps.max() < 6 * abs(metres)  # the limit of a mitre
+        assert shape == "area" or gaps.min() > 0.95 * abs(metres)
 
 
 @given(st.floats(0.2, 1.3), st.floats(-2, 2), st.floats(1, 9))

@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QPainter, QPen, QResizeEvent
 
 from scanpaint.camera import Camera, height_above_ground
 from scanpaint.cloud import LocalBox, on_ground
-from scanpaint.edits import Edit, Region, plan_lines
+from scanpaint.edits import Edit, Region, plan_lines, with_imported
 from scanpaint.raster import plan_axes
 from scanpaint_app.tools.measuring import rectangle
 from scanpaint_app.tools.tool import Outline
@@ -51,11 +51,12 @@ class PlanView(ImageView):
             self._fit(self.document.scene.block_bounds.reshape(-1, 3))
 
     def preview(self, edits: Sequence[Edit]) -> None:
-        """Show edits that are not in the project, such as a drawing's, and go to them. None ends the preview."""
+        """Show edits that are not in the project, such as a drawing's, and at first go to them. None ends it."""
+        is_new = not self._previewed
         self._previewed = tuple(edits)
         lines = [line for edit in edits for line in plan_lines(edit, self.document.scene.frame)]
         self._previewed_outline = Outline.of_lines(lines) if lines else None
-        if lines:
+        if lines and is_new:
             self._fit(np.concatenate(lines))
         self.refresh()
         self.viewport().update()
@@ -127,7 +128,7 @@ class PlanView(ImageView):
         area = PlanArea((left, bottom, right, top), pixel, self.toolbox.aids.turn, self.ceiling, self.toolbox.view_box)
         is_generated = self._style.by is ColourBy.GENERATED and document.generator.colours_points
         look = (document.generator, document.month) if is_generated else None
-        edits = document.project.shown_edits, (*document.shown_edits, *self._previewed)
+        edits = document.project.shown_edits, with_imported(document.shown_edits, self._previewed)
         self.worker.submit(PlanRequest(document.scene, area, *edits, self._mask, self._style, look))
 
     def _show_plan(self, frame: PlanFrame) -> None:

@@ -23,6 +23,7 @@ from scanpaint.edits.region import Region, Shape
 _OFFSET_STEP = 0.25
 """Metres. GEOS first simplifies a line by 1% of the offset, so a curve is offset in steps to stay parallel."""
 _MOST_OFFSET_STEPS = 60
+_CLEARANCE = 0.97  # of the offset: what is nearer to the line is no parallel
 _TANGENT_REACH = 0.25  # metres to each side of a station over which a path's direction is taken
 
 
@@ -133,10 +134,9 @@ def offset(region: AnyRegion, metres: float, scene: Scene) -> AnyRegion | None:
     frame = scene.frame
     lines = plan_lines(region, frame)
     if region.shape == Shape.AREA:
-        parts = rings_of(_in_steps(_polygon(region, frame), metres))
+        parts = _offset_area(_polygon(region, frame), metres)
     else:
-        curves = shapely.get_parts([_in_steps(geometry_of(line), metres) for line in lines if len(line) > 1])
-        parts = [shapely.get_coordinates(curve) for curve in curves if curve.length]
+        parts = [piece for line in lines for piece in _offset_line(line, metres)]
     if not parts:
         return None
     original = np.concatenate(lines)
@@ -154,14 +154,32 @@ def geometry_of(line: np.ndarray) -> shapely.Geometry:
     return shapely.LineString(line[:, :2]) if len(line) > 1 else shapely.Point(line[0, :2])
 
 
-def _in_steps(shape: shapely.Geometry, metres: float) -> shapely.Geometry:
+def _steps(metres: float) -> list[float]:
     count = min(math.ceil(abs(metres) / _OFFSET_STEP), _MOST_OFFSET_STEPS)
-    for _ in range(count):
-        if shapely.get_dimensions(shape) == 2:
-            shape = shape.buffer(metres / count, join_style="mitre")
-        else:
-            shape = shapely.line_merge(shape.offset_curve(metres / count, join_style="mitre"), directed=True)
-    return shape
+    return [metres / count for _ in range(count)]
+
+
+def _offset_area(area: shapely.Geometry, metres: float) -> list[np.ndarray]:
+    for step in _steps(metres):
+        area = area.buffer(step, join_style="mitre")
+    return rings_of(area)
+
+
+def _offset_line(line: np.ndarray, metres: float) -> list[np.ndarray]:
+    """The pieces of the parallel, which breaks where the line comes back near it."""
+
+    def merged(curves: np.ndarray) -> np.ndarray:
+        pieces = shapely.get_parts(curves)
+        lines = shapely.MultiLineString([piece for piece in pieces if piece.length])
+        return shapely.get_parts(shapely.line_merge(lines, directed=True))
+
+    original = geometry_of(line)
+    curves = merged(np.array([original]))
+    with np.errstate(all="ignore"):  # GEOS divides by zero where a line doubles back, and copes
+        for step in _steps(metres):
+            curves = merged(shapely.offset_curve(curves, step, join_style="mitre"))
+    curves = merged(shapely.difference(curves, original.buffer(_CLEARANCE * abs(metres))))
+    return [shapely.get_coordinates(curve) for curve in curves]
 
 
 def _polygon(area: Region, frame: LocalFrame) -> shapely.Geometry:
