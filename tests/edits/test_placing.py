@@ -180,3 +180,15 @@ def test_each_part_at_z_0_that_touches_nothing_there_lies_on_the_ground(z):
     assert painted(placed, cloud) == painted(edits, cloud) > ON_THE_LINE
     assert len(painted(edits, cloud)) == 2 * len(ON_THE_LINE)
     assert place_edits(placed, cloud, pytest.fail) == placed
+
+
+def test_of_many_edits_just_those_that_miss_are_named():
+    scene, _ = yard()
+    squares = [np.array([(0, 0), (0.2, 0), (0.2, 0.2), (0, 0.2)]) + np.array([x, 0]) for x in np.arange(0, 30.4, 0.25)]
+    notices = []
+
+    place_edits(
+        [Edit(shape="area", parts=[square.tolist()], material="road") for square in squares], scene, notices.append
+    )
+
+    assert "2 of 122 edits touch no point: edit 121; edit 122." in notices[0]

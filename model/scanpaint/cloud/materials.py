@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+import numpy as np
+
 
 class Material(IntEnum):
     """The material classes, with the codes of the exported dimension `material`."""
@@ -28,5 +30,7 @@ class Material(IntEnum):
 
 
 GROUND = Material.ROAD, Material.PAVEMENT, Material.GRASS, Material.MARKING, Material.SOIL, Material.WATER
+IS_GROUND = np.isin(np.arange(256), GROUND)
+"""By material code."""
 CROWNS = Material.FOLIAGE, Material.EVERGREEN
 PLANTS = *CROWNS, Material.WOOD

@@ -9,7 +9,7 @@ import numpy as np
 
 from scanpaint.cloud.frame import LocalFrame
 from scanpaint.cloud.ground import GROUND_CLASSES, IS_GROUND_CLASS, looks_like_ground
-from scanpaint.cloud.materials import GROUND, PLANTS, Material
+from scanpaint.cloud.materials import IS_GROUND, PLANTS, Material
 from scanpaint.cloud.scene import Scene
 from scanpaint.cloud.voxels import BLOCK, block_bounds
 from scanpaint.runtime.threads import cached_property
@@ -21,7 +21,6 @@ _FIRST_BATCH, _LARGEST_BATCH = 4, 2048
 """Blocks in a batch. Most searches end in the first, and the largest bounds the memory."""
 _VEGETATION_CLASSES = (3, 4, 5)
 _OTHER_CLASSES = (6, 9, 13, 14, 15, 16)  # building, water, wires and pylons
-_IS_GROUND = np.isin(np.arange(256), GROUND)
 _IS_NEVER_GROUND = np.isin(np.arange(256), (Material.WALL, *PLANTS))
 _IS_PLANT = np.isin(np.arange(256), PLANTS)
 _LOWEST_FOLIAGE = 0.3  # metres above the ground: higher than a kerb
@@ -94,7 +93,7 @@ class Samples:
         The road under a car or round a post is often given their material, so for those, geometry decides.
         """
         by_geometry = looks_like_ground(self.height, self.horizontality, self.roughness)
-        is_ground = _IS_GROUND.take(self.material) | (by_geometry & ~_IS_NEVER_GROUND.take(self.material))
+        is_ground = IS_GROUND.take(self.material) | (by_geometry & ~_IS_NEVER_GROUND.take(self.material))
         return self._by_class_or(is_ground, GROUND_CLASSES)
 
     @cached_property

@@ -1,7 +1,7 @@
 """Applying edits to points or pixels."""
 
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import compress
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from scanpaint.cloud.frame import LocalBox
 from scanpaint.cloud.ground_level import HEADROOM
-from scanpaint.cloud.materials import CROWNS, GROUND, PLANTS
+from scanpaint.cloud.materials import CROWNS, IS_GROUND, PLANTS
 from scanpaint.cloud.samples import Samples, blocks_within
 from scanpaint.cloud.scene import Scene
 from scanpaint.edits.coordinates import CACHED_EDITS, AnyRegion, converted_once, to_local
@@ -25,10 +25,16 @@ KERB = 0.15
 """Metres over which a point is above the ground."""
 
 
-def apply_edits(edits: Iterable[Edit], samples: Samples, start: Channels | None = None) -> Channels:
+def apply_edits(
+    edits: Iterable[Edit],
+    samples: Samples,
+    start: Channels | None = None,
+    touching: Callable[[Edit], object] | None = None,
+) -> Channels:
     """The samples' channels after the edits, in order. `start` is the result of earlier ones.
 
     Only the channels that change are copied, and if no edit touches a sample, the result is `start` itself.
+    `touching` is called with each edit that touches one.
     """
     channels = start = start or Channels.unedited(samples.reflectance)
     edits = [edit for edit in edits if not edit.hidden]
@@ -36,6 +42,8 @@ def apply_edits(edits: Iterable[Edit], samples: Samples, start: Channels | None 
         index, weight = touched_by(edit, samples, channels.reflectance, channels.material)
         if not len(index):
             continue
+        if touching:
+            touching(edit)
         under = Channels(*(channel[index] for channel in channels))
         over = edit.paint(under, samples.reflectance[index], samples.material[index], weight)
         for number, name in enumerate(Channels._fields):
@@ -112,7 +120,7 @@ def _is_target(region: Region, samples: Samples, index: np.ndarray, told: np.nda
         case Target.ABOVE_GROUND:
             return samples.above_ground[index] > KERB
         case Target.GROUND:
-            return np.where(told, np.isin(told, GROUND), samples.is_ground[index])
+            return np.where(told, IS_GROUND.take(told.astype(np.uint8)), samples.is_ground[index])
         case Target.VEGETATION if region.spares_grass_and_wood:
             is_crown = np.where(found, np.isin(found, CROWNS), samples.above_ground[index] > KERB)
             return np.where(told, np.isin(told, CROWNS), samples.is_vegetation[index] & is_crown)

@@ -38,6 +38,13 @@ def overlapping(bounds: np.ndarray, others: np.ndarray) -> np.ndarray:
     return ((bounds[:, 0, :2] <= high) & (bounds[:, 1, :2] >= low)).all(axis=1)
 
 
+def blocks_under(scene: Scene, bounds: np.ndarray) -> np.ndarray:
+    """The sorted indices of the blocks that overlap any of some (N, 2, 2) boxes in the plan."""
+    blocks = np.flatnonzero(overlapping(scene.block_bounds, bounds))
+    tree = shapely.STRtree(shapely.box(*np.nan_to_num(bounds).reshape(-1, 4).T))
+    return blocks[np.unique(tree.query(shapely.box(*scene.block_bounds[blocks, :, :2].reshape(-1, 4).T))[0])]
+
+
 def area_in_plan(region: Region | None, frame: LocalFrame) -> shapely.Geometry | None:
     """An area's local polygons. None stands for everywhere."""
     if region is None or region.shape != Shape.AREA:

@@ -10,14 +10,17 @@ from scanpaint.cloud.cloud import Cloud
 from scanpaint.cloud.materials import Material
 from scanpaint.cloud.samples import Samples
 from scanpaint.cloud.scene import Scene, as_scene
+from scanpaint.cloud.voxels import BLOCK
 from scanpaint.edits.apply import apply_edits, touched_by, with_flat_parts_draped
 from scanpaint.edits.coordinates import AnyRegion, in_cloud_coordinates, to_local
 from scanpaint.edits.edit import Edit
-from scanpaint.edits.footprints import footprint, overlapping, plan_bounds
+from scanpaint.edits.footprints import blocks_under, footprint, overlapping, plan_bounds
 from scanpaint.edits.region import Region, Shape, Target
 from scanpaint.progress import Notify, silent
 
 _MOST_NAMED = 5  # edits in one notice
+_FEW = 50  # edits that are quicker to test one by one
+_SAMPLE = 1_000_000  # points
 _MARGIN = 0.5  # metres before and behind an object that its area still covers
 _LEAST_SPREAD = 4.0  # metres from the median distance that always belong to the object: the radius of a crown
 _BESIDE = 0.4  # metres to each side of a stroke in which the road is sampled
@@ -88,6 +91,12 @@ def _touching_nothing(edits: Sequence[Edit], scene: Scene) -> list[int]:
     if not tested:
         return []
     reaches = plan_bounds(edits, scene.frame)
+    if len(tested) > _FEW:  # one pass over a sample finds nearly all of a drawing's edits
+        sample = _sample_of(scene, blocks_under(scene, reaches[tested]))
+        found = set[Edit]()
+        apply_edits(edits, sample, touching=found.add)
+        known |= found
+        tested = [number for number in tested if edits[number] not in found]
     # Only the blocks within any edit's reach are indexed, so that one new stroke is checked at once.
     low, high = scene.block_bounds[:, 0, :2], scene.block_bounds[:, 1, :2]
     blocks = np.flatnonzero(overlapping(scene.block_bounds, reaches[tested]))
@@ -116,3 +125,11 @@ def _touching_nothing(edits: Sequence[Edit], scene: Scene) -> list[int]:
     missing = [number for number in tested if misses(number)]
     known.update(edits[number] for number in {*tested} - {*missing})
     return missing
+
+
+def _sample_of(scene: Scene, blocks: np.ndarray) -> Samples:
+    """Evenly spaced points of some sorted blocks."""
+    step = len(blocks) * BLOCK // _SAMPLE + 1
+    points = (blocks[:, None] * BLOCK + np.arange(0, BLOCK, step)).ravel()
+    points = points[points < len(scene)]
+    return Samples.of_points(scene.subset(points if len(points) else np.zeros(1, np.int64)))  # a cloud is never empty

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import shapely
 
 from scanpaint.cloud.samples import Samples
 from scanpaint.cloud.scene import Scene
@@ -11,7 +10,7 @@ from scanpaint.cloud.voxels import BLOCK, points_of
 from scanpaint.edits.apply import apply_edits
 from scanpaint.edits.edit import Edit
 from scanpaint.edits.effect import Action
-from scanpaint.edits.footprints import overlapping, plan_bounds
+from scanpaint.edits.footprints import blocks_under, plan_bounds
 
 
 def deciding_removal(edits: Sequence[Edit]) -> tuple[Edit, ...]:
@@ -27,12 +26,8 @@ def removed_points(scene: Scene, edits: Sequence[Edit]) -> np.ndarray:
     """The sorted indices of the scene's points that the edits remove."""
     edits = deciding_removal(edits)
     reaches = plan_bounds([edit for edit in edits if not edit.hidden and edit.action == Action.REMOVE], scene.frame)
-    blocks = np.flatnonzero(overlapping(scene.block_bounds, reaches))
-    low, high = scene.block_bounds[blocks, :, :2].transpose(1, 2, 0)
-    tree = shapely.STRtree(shapely.box(*low, *high))
-    blocks = blocks[np.unique(tree.query(shapely.box(*np.nan_to_num(reaches).reshape(-1, 4).T))[1])]
     removed = [np.zeros(0, np.int64)]
-    for batch in scene.scratch.index_batches(blocks, BLOCK):
+    for batch in scene.scratch.index_batches(blocks_under(scene, reaches), BLOCK):
         points = points_of(batch, len(scene))
         removed.append(points[apply_edits(edits, Samples.of_points(scene, points)).removed > 0])
     return np.concatenate(removed)
