@@ -3,12 +3,13 @@
 import laspy
 import numpy as np
 import plyfile
+from laspy.vlrs.vlrlist import VLRList
 
 from scanpaint import read_cloud
 from scanpaint.cloud.colours import PointColours
 from scanpaint.io.clouds.export import export_cloud
 from scanpaint.provenance import Provenance
-from survey_files import COLOURS
+from survey_files import COLOURS, las_of, random_points
 
 
 def colour_of(place):
@@ -49,3 +50,23 @@ def write_csv(path, xyz, **fields):
     rows = np.column_stack([xyz, *fields.values()])
     np.savetxt(path, rows, "%.17g", ",", header=header, comments="", encoding="utf-8")
     return path
+
+
+def busy_las(version, point_format):
+    """Every field is random, and there are extra dimensions and records that no library knows."""
+    extra = [
+        laspy.ExtraBytesParams("Deviation", "u2", "Pulse shape", no_data=[65535]),
+        laspy.ExtraBytesParams("normal", "3i2", scales=[0.001] * 3, offsets=[0] * 3),
+    ]
+    las = las_of(random_points(), version=version, point_format=point_format, extra=extra)
+    records = las.points.array
+    noise = np.frombuffer(np.random.default_rng(0).bytes(records.nbytes), records.dtype)
+    for name in records.dtype.names[3:]:
+        records[name] = noise[name]
+    if point_format >= 9:
+        las.scanner_channel[:] = 0
+    las.header.file_source_id, las.header.system_identifier = 77, "Scanner"
+    las.vlrs.append(laspy.VLR("vendor", 42, "Calibration", b"\0\xff" * 50))
+    if version == "1.4":
+        las.evlrs = VLRList([laspy.VLR("vendor", 43, "Trajectory", bytes(range(256)) * 300)])
+    return las

@@ -53,6 +53,7 @@ def demo():
 POSED = "yard.las --poses poses.json"
 KINDS = {  # how it is written, its file, and whether the user named that file
     "laz": (command(f"colourize {POSED} -o out/a.laz"), "a.laz", True),
+    "copc": (command(f"colourize {POSED} -o out/a.copc.laz"), "a.copc.laz", True),
     "las": (command(f"colourize {POSED} -o out"), "yard.las", False),
     "ply": (command(f"colourize {POSED} -o out/a.ply"), "a.ply", True),
     "orthophoto": (command("orthophoto yard.las -o out/a.tif"), "a.tif", True),

@@ -16,7 +16,7 @@ import pytest
 from laspy.vlrs.vlrlist import VLRList
 from pyproj import CRS
 
-from exports import colour_of, export, fields_of, rgb_of, write_csv, write_ply
+from exports import busy_las, colour_of, export, fields_of, rgb_of, write_csv, write_ply
 from scanpaint import Edit, ScanpaintError, read_cloud
 from scanpaint.cloud.options import CloudOptions
 from scanpaint.cloud.scene import as_scene
@@ -26,26 +26,6 @@ from scanpaint.io.clouds.formats import las as las_format
 from survey_files import UTM, assert_only_colour_changed, in_source_order, las_of, random_points, raw_records, write_las
 
 XYZ = random_points()
-
-
-def busy_las(version, point_format):
-    """Every field is random, and there are extra dimensions and records that no library knows."""
-    extra = [
-        laspy.ExtraBytesParams("Deviation", "u2", "Pulse shape", no_data=[65535]),
-        laspy.ExtraBytesParams("normal", "3i2", scales=[0.001] * 3, offsets=[0] * 3),
-    ]
-    las = las_of(XYZ, version=version, point_format=point_format, extra=extra)
-    records = las.points.array
-    noise = np.frombuffer(np.random.default_rng(0).bytes(records.nbytes), records.dtype)
-    for name in records.dtype.names[3:]:
-        records[name] = noise[name]
-    if point_format >= 9:
-        las.scanner_channel[:] = 0
-    las.header.file_source_id, las.header.system_identifier = 77, "Scanner"
-    las.vlrs.append(laspy.VLR("vendor", 42, "Calibration", b"\0\xff" * 50))
-    if version == "1.4":
-        las.evlrs = VLRList([laspy.VLR("vendor", 43, "Trajectory", bytes(range(256)) * 300)])
-    return las
 
 
 @pytest.mark.parametrize(("source", "target"), [("a.las", "b.laz"), ("a.laz", "b.las")])

@@ -45,7 +45,11 @@ def crs_of(frame: LocalFrame) -> CRS | None:
     crs = frame.crs
     if crs is None or len(crs.axis_info) != 2:
         return crs
-    metres = frame.metres_per_unit[2]
+    return with_height_unit(crs, frame.metres_per_unit[2])
+
+
+def with_height_unit(crs: CRS, metres: float) -> CRS:
+    """A CRS of two axes, with heights in a unit of this length if that is not the one to expect."""
     if math.isclose(metres, crs.axis_info[0].unit_conversion_factor if crs.is_projected else 1):
         return crs
     name = _unit_name(metres)

@@ -45,6 +45,7 @@ def export_cloud(
     provenance: Provenance,
     box: Box | None = None,
     replace_intensity: bool = False,
+    drop_removed: bool = False,
     ending: str = "",
     only: int | None = None,
     tally: Counter[int] | None = None,
@@ -52,8 +53,9 @@ def export_cloud(
 ) -> list[Path]:
     """One file for each tile. None takes its name until all are whole.
 
-    `box` limits the points, in file coordinates. `ending` is added to each file's stem. `only` is the index of the
-    one tile to write. The points that are written are counted into `tally`, by their colour's source.
+    `box` limits the points, in file coordinates. Points that edits remove are flagged as withheld, or else dropped.
+    `ending` is added to each file's stem. `only` is the index of the one tile to write. The points that are written
+    are counted into `tally`, by their colour's source.
     """
     outputs = _checked_outputs(cloud, Path(target), ending, only)
     sources = [cloud.paths[index] for index in outputs]
@@ -65,8 +67,8 @@ def export_cloud(
     written = Counter[int]()
     with ExitStack() as finished:
         for source, output in zip(map(source_at, outputs), outputs.values(), strict=True):
-            _check(source, output)
-            job = TileExport(source, added[source.place], provenance, output.name, progress)
+            job = TileExport(source, added[source.place], provenance, output.name, progress, drop_removed)
+            _check(source, output, job.drops_points)
             scratch = finished.enter_context(atomic_path(output))
             if format_of(output) == "ply":
                 write_ply(job, scratch)
@@ -77,7 +79,9 @@ def export_cloud(
         for _, waves, copy in waveform_copies(sources, list(outputs.values())):
             shutil.copyfile(waves, finished.enter_context(atomic_path(copy)))
         if not written.total():
-            raise ScanpaintError(f"{target}: no point lies inside the clip box")
+            raise ScanpaintError(
+                f"{target}: {'no point lies inside the clip box' if box else 'the edits remove every point'}"
+            )
     if tally is not None:
         tally.update(written)
     return list(outputs.values())
@@ -92,10 +96,10 @@ def _checked_outputs(cloud: Cloud, target: Path, ending: str, only: int | None) 
     return dict(enumerate(outputs, only or 0))
 
 
-def _check(source: SourceTile, output: Path) -> None:
-    """Refuses what the output's format, or a clip box, would lose of a tile."""
+def _check(source: SourceTile, output: Path, drops_points: bool = False) -> None:
+    """Refuses what the output's format, or leaving points out, would lose of a tile."""
     with error_context(source.tile.path):
-        if source.box and source.ply:
+        if (source.box or drops_points) and source.ply:
             source.ply.check_clipping()
         if format_of(output) == "ply":
             check_ply(source)

@@ -12,7 +12,7 @@ from scanpaint.cloud.colours import ColourSource, PointColours, as_8_bits, grey_
 from scanpaint.cloud.samples import Samples
 from scanpaint.cloud.scene import Scene
 from scanpaint.cloud.sorting import CountingSort
-from scanpaint.edits import Edit, apply_edits
+from scanpaint.edits import Edit, apply_edits, removed_points
 from scanpaint.io.clouds.formats.names import COLOURS
 from scanpaint.io.clouds.formats.scan import Scan
 from scanpaint.io.clouds.listing import parsed_provenance
@@ -26,6 +26,7 @@ ADDED = {
 }
 """The fields that an export adds besides colour, and their descriptions."""
 ADDED_TYPES = np.dtype([("rgb", "3u1"), ("colour_source", "u1"), ("painted_reflectance", "<f4"), ("material", "u1")])
+_VALUES = np.dtype([*ADDED_TYPES.descr, ("is_removed", "?")])
 ADDED_KEY = "added"
 """The entry of an export's provenance that lists them."""
 TO_16_BITS = np.uint16(257)
@@ -43,16 +44,18 @@ class AddedValues:
     """The colour and the added fields of a span of source points."""
 
     values: np.ndarray
-    """Records of ADDED_TYPES."""
+    """Records of ADDED_TYPES, and whether an edit removes the point."""
     intensities: np.ndarray
     """(N, 2) on the scene's scale: as measured, and as painted. Empty unless edits replace the intensity.
 
     The first is NaN for points that are not drawn, and the second for all whose reflectance no edit changed.
     """
+    has_removed: bool
+    """Whether edits remove any point of the whole scene."""
 
     @classmethod
     def of(cls, scene: Scene, colours: PointColours, edits: Sequence[Edit], replace_intensity: bool) -> AddedValues:
-        values = scene.scratch.zeros(scene.source_count, ADDED_TYPES)
+        values = scene.scratch.zeros(scene.source_count, _VALUES)
         intensities = scene.scratch.zeros((scene.source_count if replace_intensity and edits else 0, 2), np.float32)
         _fill_undrawn(scene, colours.keeps_measured, values, intensities)
         edited = _edited(scene, edits, with_intensities=len(intensities) > 0)
@@ -61,10 +64,14 @@ class AddedValues:
             _scatter(order[chunk], *(array[chunk] for array in arrays[:4]), values)
             if len(intensities):
                 intensities[order[chunk]] = arrays[4][chunk]
-        return cls(values, intensities)
+        removed = np.sort(scene.scratch.take(scene.order, removed_points(scene, edits)))
+        for places in scene.scratch.index_batches(removed):
+            values["is_removed"][places] = True
+        return cls(values, intensities, len(removed) > 0)
 
     def __getitem__(self, chosen: slice | np.ndarray) -> AddedValues:
-        return AddedValues(self.values[chosen], self.intensities[chosen] if len(self.intensities) else self.intensities)
+        intensities = self.intensities[chosen] if len(self.intensities) else self.intensities
+        return replace(self, values=self.values[chosen], intensities=intensities)
 
     @property
     def is_kept(self) -> np.ndarray:

@@ -42,7 +42,11 @@ class ColouredRecord:
         self.point_format = _WITH_COLOUR.get(layout.point_format, layout.point_format)
         before = laspy.PointFormat(layout.point_format).dtype()
         after = laspy.PointFormat(self.point_format).dtype()
-        fields = {name: after.fields[name] for name in ("intensity", *COLOURS)}
+        fields = {name: after.fields[name] for name in ("intensity", "gps_time", *COLOURS) if name in after.names}
+        flags, self._withheld = (
+            ("raw_classification", 0x80) if self.point_format < 6 else ("classification_flags", 0x04)
+        )
+        fields["flags"] = after.fields[flags]
         with wrap_parse_errors("extra bytes record"):
             extra = _source_dimensions(layout, layout.point_size - before.itemsize)
         names = [dimension.name for dimension in extra]
@@ -94,6 +98,8 @@ class ColouredRecord:
             np.copyto(records[colour], added.values["rgb"][:, channel] * gain, where=is_new)
         for name in ADDED:
             records[name] = added.values[name]
+        if added.has_removed:
+            records["flags"] |= added.values["is_removed"] * np.uint8(self._withheld)
         return records
 
 

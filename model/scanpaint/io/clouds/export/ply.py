@@ -42,6 +42,8 @@ def write_ply(job: TileExport, path: Path) -> None:
             fields = {name: values[inside] for name, values in chunk.fields.items()}
             if response:
                 fields["intensity"] = added.painted_intensity(_intensity(chunk)[inside], response)
+            if added.has_removed and not job.drop_removed:
+                fields["withheld"] = (fields.get("withheld", 0) != 0) | added.values["is_removed"]
             columns = _columns(source, chunk.xyz[inside], fields, added, originals)
             if not target.tell():
                 vertex = np.dtype([(name, "<" + _code(values.dtype)) for name, values in columns.items()])

@@ -11,6 +11,7 @@ from scanpaint.io.clouds.listing import CloudHeader
 from scanpaint.io.files import check_outputs, folded, make_folder, unique_stem
 
 EXPORT_SUFFIXES = (".laz", ".las", ".ply")
+COPC_SUFFIX = ".copc.laz"
 
 
 def check_target(
@@ -28,7 +29,7 @@ def check_target(
     inputs = [*inputs, *sources, *(source.with_suffix(".wdp") for source in sources)]
     if only is not None:
         sources, outputs = [sources[only]], [outputs[only] if outputs[only].parent == target else target]
-    outputs = [output.with_stem(output.stem + ending) for output in outputs]
+    outputs = [with_ending(output, ending) for output in outputs]
     if outputs[0].parent == target:
         make_folder(target)
     check_outputs(outputs, inputs, None if outputs == [target] else _is_export)
@@ -40,6 +41,16 @@ def check_target(
     copies = {copy: (waves, output) for output, waves, copy in waveform_copies(sources, outputs)}
     check_outputs(copies, inputs, lambda copy: _is_earlier_copy(copy, *copies[copy]))
     return outputs
+
+
+def is_copc(name: str) -> bool:
+    return name.lower().endswith(COPC_SUFFIX)
+
+
+def with_ending(path: Path, ending: str) -> Path:
+    """The path with an ending before its suffix, which for COPC is a double one."""
+    suffix = path.name[-len(COPC_SUFFIX) :] if is_copc(path.name) else path.suffix
+    return path.with_name(path.name.removesuffix(suffix) + ending + suffix)
 
 
 def waveform_copies(sources: Sequence[Path], outputs: Sequence[Path]) -> list[tuple[Path, Path, Path]]:
@@ -67,10 +78,8 @@ def _is_earlier_copy(copy: Path, waves: Path, output: Path) -> bool:
 
 def _output_names(sources: Sequence[Path], target: Path) -> list[Path]:
     stems = _distinct([source.stem.removesuffix(".copc") for source in sources])
-    if target.name.lower().endswith(".copc.laz"):
-        raise FormatError("scanpaint writes plain LAZ, not COPC; leave .copc out of the name")
     if target.suffix.lower() in EXPORT_SUFFIXES:
-        return [target] if len(sources) == 1 else [target.with_stem(f"{target.stem}-{stem}") for stem in stems]
+        return [target] if len(sources) == 1 else [with_ending(target, f"-{stem}") for stem in stems]
     if target.suffix and not target.is_dir():
         raise FormatError(f"give a name that ends in {', '.join(EXPORT_SUFFIXES)}, or a folder")
     suffixes = [source.suffix.lower() if source.suffix.lower() in EXPORT_SUFFIXES else ".laz" for source in sources]

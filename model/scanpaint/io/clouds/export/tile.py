@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from scanpaint.cloud.cloud import Cloud, Tile
-from scanpaint.cloud.colours import ColourSource
+from scanpaint.cloud.colours import ColourSource, as_8_bits
 from scanpaint.cloud.frame import LocalBox
 from scanpaint.edits import Box
 from scanpaint.errors import FormatError, error_context
 from scanpaint.io.clouds.export.added import ADDED, ADDED_KEY, SAMPLE_SIZE, TO_16_BITS, AddedValues
 from scanpaint.io.clouds.formats import format_of, open_scan
+from scanpaint.io.clouds.formats.names import COLOURS
 from scanpaint.io.clouds.formats.scan import Chunk, Scan
 from scanpaint.io.clouds.listing import SOURCE_KEY, CloudHeader
 from scanpaint.progress import Progress
@@ -81,6 +82,7 @@ class TileExport:
     provenance: Provenance
     name: str
     progress: Progress
+    drop_removed: bool
     tally: Counter[int] = field(default_factory=Counter)
     """The number of points with each colour_source."""
     checksum: int = 0
@@ -93,6 +95,10 @@ class TileExport:
         chunks = self.source.cloud.scratch.chunks(len(sources))
         found = {int(value) for chunk in chunks for value in np.flatnonzero(np.bincount(sources[chunk]))}
         return found if self.source.tile.has_colour else found - {ColourSource.MEASURED}
+
+    @property
+    def drops_points(self) -> bool:
+        return self.drop_removed and self.added.has_removed
 
     @property
     def is_partly_measured(self) -> bool:
@@ -131,10 +137,19 @@ class TileExport:
     def to_write(self, chunks: Iterable[AnyChunk]) -> Iterator[tuple[AnyChunk, slice | np.ndarray, AddedValues]]:
         """Each chunk, which of its points to write, and their new values. They enter the tally and the checksum."""
         for chunk, added in self.coloured(chunks, "Writing"):
-            added = added[inside := self.source.inside_box(chunk)]
+            inside = self.source.inside_box(chunk)
+            if self.drops_points:
+                inside = ~added.values["is_removed"] & (True if isinstance(inside, slice) else inside)
+            added = added[inside]
             self.tally.update(dict(enumerate(np.bincount(added.values["colour_source"]).tolist())))
             self.checksum = zlib.crc32(added.values.getfield(np.uint32).tobytes(), self.checksum)
             yield chunk, inside, added
+
+    def add_to_checksum(self, records: np.ndarray) -> None:
+        """For a writer that reorders the points, and so starts the checksum again from its LAS records."""
+        stored = np.column_stack([records[name] for name in COLOURS])
+        rgb = stored.astype(np.uint8) if self.las_gain == 1 else as_8_bits(stored)
+        self.checksum = zlib.crc32(np.column_stack([rgb, records["colour_source"]]).tobytes(), self.checksum)
 
     def intensity_response(self, intensities: Iterable[np.ndarray]) -> Callable[[AddedValues], np.ndarray] | None:
         """The intensity that a tile with these chunks of it gives to painted points. None if none is replaced.

@@ -9,11 +9,12 @@ from dataclasses import replace
 
 import numpy as np
 from pyproj import CRS
+from pyproj.crs import CompoundCRS
 from pyproj.exceptions import CRSError
 
 from scanpaint.cloud.options import Unit
 from scanpaint.errors import ScanpaintError, needing_extra
-from scanpaint.io.clouds.crs import parsed_crs, with_unit
+from scanpaint.io.clouds.crs import parsed_crs, with_height_unit, with_unit
 from scanpaint.io.clouds.formats.las_layout import LAS_14_HEADER_SIZE, PROJECTION, LasLayout, Vlr, header_view
 from scanpaint.progress import Notify, silent
 
@@ -31,14 +32,9 @@ _USES_WKT = 1 << 4
 
 def crs_and_units(layout: LasLayout, notify: Notify = silent) -> tuple[CRS | None, tuple[float | None, float | None]]:
     """The CRS that the file states, and its metres per unit across and up where GeoTIFF keys give them."""
-    records = {vlr.record_id: vlr.data for vlr in (*layout.vlrs, *layout.evlrs) if vlr.key[0] == PROJECTION}
+    records, entries, keys = _projection_records(layout)
     wkt = records.get(_WKT, b"").split(b"\0")[0].decode(errors="replace")
     from_wkt = parsed_crs(wkt)
-    directory = records.get(_GEO_KEYS, b"")
-    # After a header, each row is a key, the tag that holds its value, its length, and the value or its place there.
-    entries = np.frombuffer(directory, "<u2", len(directory) // 8 * 4).reshape(-1, 4)[1:]
-    entries = entries[entries[:, 0] != 0]
-    keys = {key: value for key, stored_elsewhere, _, value in entries.tolist() if value and not stored_elsewhere}
     across, up = (_METRES_IN.get(keys.get(key, 0)) for key in (_UNIT, _VERTICAL_UNIT))
     if from_wkt and (layout.header["global_encoding"] & _USES_WKT or not keys):
         return from_wkt, (None, None if len(from_wkt.axis_info) > 2 else up)
@@ -55,6 +51,17 @@ def crs_and_units(layout: LasLayout, notify: Notify = silent) -> tuple[CRS | Non
     if up is None and (vertical := parsed_crs(f"EPSG:{keys.get(_VERTICAL)}")) and vertical.is_vertical:
         up = vertical.axis_info[0].unit_conversion_factor
     return with_unit(crs, across) if crs and across else crs, (across, up)
+
+
+def _projection_records(layout: LasLayout) -> tuple[dict[int, bytes], np.ndarray, dict[int, int]]:
+    """Their data by record id, the rows of the GeoTIFF key directory, and the values that those hold themselves."""
+    records = {vlr.record_id: vlr.data for vlr in (*layout.vlrs, *layout.evlrs) if vlr.key[0] == PROJECTION}
+    directory = records.get(_GEO_KEYS, b"")
+    # After a header, each row is a key, the tag that holds its value, its length, and the value or its place there.
+    entries = np.frombuffer(directory, "<u2", len(directory) // 8 * 4).reshape(-1, 4)[1:]
+    entries = entries[entries[:, 0] != 0]
+    keys = {key: value for key, stored_elsewhere, _, value in entries.tolist() if value and not stored_elsewhere}
+    return records, entries, keys
 
 
 def _user_defined_crs(entries: np.ndarray, records: dict[int, bytes], is_projected: bool) -> CRS | None:
@@ -82,15 +89,35 @@ def with_crs(layout: LasLayout, crs: CRS) -> LasLayout:
     stated, _ = crs_and_units(layout)
     if stated and any(crs.equals(own, ignore_axis_order=True) for own in (stated, stated.to_2d())):
         return layout
+    return _with_record(layout, crs, _key_directory(crs) if layout.header["minor"] < 4 else None)
+
+
+def with_wkt(layout: LasLayout) -> LasLayout:
+    """The layout as LAS 1.4, with its own CRS as WKT, which the point formats from 6 on require."""
+    if layout.header["minor"] >= 4 and layout.header["global_encoding"] & _USES_WKT:
+        return layout
+    crs, (_, up) = crs_and_units(layout)
+    if crs and len(crs.axis_info) == 2:
+        vertical = parsed_crs(f"EPSG:{_projection_records(layout)[2].get(_VERTICAL)}")
+        is_named = (
+            vertical and vertical.is_vertical and np.isclose(vertical.axis_info[0].unit_conversion_factor, up or 0)
+        )
+        crs = CompoundCRS(crs.name, [crs, vertical]) if is_named else with_height_unit(crs, up) if up else crs
+    return _with_record(layout, crs, None)
+
+
+def _with_record(layout: LasLayout, crs: CRS | None, keys: bytes | None) -> LasLayout:
+    """The layout with these GeoTIFF keys, or else as LAS 1.4 with the CRS as WKT. With neither, its records stay."""
     header_bytes = bytearray(layout.header_bytes)
-    is_legacy = layout.header["minor"] < 4
-    if is_legacy and (keys := _key_directory(crs)):
+    if keys:
         record = Vlr(PROJECTION, _GEO_KEYS, b"GeoTIFF keys", keys)
         header_view(header_bytes)["global_encoding"] &= ~np.uint16(_USES_WKT)
     else:
-        record = Vlr(PROJECTION, _WKT, b"OGC WKT", _wkt(crs).encode() + b"\0")
-        header_bytes = _as_las_14(header_bytes) if is_legacy else header_bytes
+        header_bytes = _as_las_14(header_bytes) if layout.header["minor"] < 4 else header_bytes
         header_view(header_bytes)["global_encoding"] |= _USES_WKT
+        if crs is None:
+            return replace(layout, header_bytes=bytes(header_bytes))
+        record = Vlr(PROJECTION, _WKT, b"OGC WKT", _wkt(crs).encode() + b"\0")
     # PDAL also takes a CRS from libLAS's record.
     vlrs, evlrs = (
         tuple(each for each in records if each.key[0] != PROJECTION and each.key != (b"liblas", _WKT))

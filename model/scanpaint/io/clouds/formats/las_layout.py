@@ -44,7 +44,7 @@ PROVENANCE = (b"scanpaint", 1)
 """The record that marks an export."""
 LAS_14_HEADER_SIZE = 375
 _VLR = struct.Struct("<H16sHH32s")
-_EVLR = struct.Struct("<H16sHQ32s")
+EVLR = struct.Struct("<H16sHQ32s")
 
 
 @dataclass(frozen=True)
@@ -157,7 +157,7 @@ def _header_size(minor: int) -> int:
 
 
 def _read_records(file: BinaryIO, count: int, end: int, extended: bool) -> tuple[Vlr, ...]:
-    head = _EVLR if extended else _VLR
+    head = EVLR if extended else _VLR
     records = []
     damage = FormatError(
         "the file is truncated or damaged: its last records (EVLRs) are cut short"
