@@ -11,7 +11,9 @@ from .generator import load_generator as load_generator
 from .io.clouds.read import read_cloud as read_cloud
 from .io.drawings.read import read_edits as read_edits
 from .io.geojson import write_edits as write_edits
+from .jobs.deliver import deliver_project as deliver_project
 from .jobs.export import export_project as export_project
+from .project import Deliverable as Deliverable
 from .project import Project as Project
 from .project import read_project as read_project
 from .project.opening import OpenProject as OpenProject

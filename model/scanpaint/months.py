@@ -44,11 +44,16 @@ def month_of(date: datetime.date) -> float:
     return date.month - 0.5 + (date.day - 0.5) / calendar.monthrange(date.year, date.month)[1]
 
 
+def month_in_name(month: float | None) -> str:
+    """A month as a file's name has it, such as "april", "4.5" or "as-scanned"."""
+    if month is None:
+        return AS_SCANNED.replace(" ", "-")
+    return NAMES[int(month) - 1].lower() if month % 1 == 0 else str(month)
+
+
 def month_endings(months: Sequence[float | None]) -> dict[float | None, str]:
     """What each month adds to its files' stems, such as "-april" or "-4.5". One month alone adds nothing."""
-    names: dict[float | None, str] = {None: AS_SCANNED.replace(" ", "-")}
-    names |= {float(number): name.lower() for number, name in enumerate(NAMES, 1)}
-    endings = {month: f"-{names.get(month, month)}" for month in months}
+    endings = {month: f"-{month_in_name(month)}" for month in months}
     return endings if len(endings) > 1 else dict.fromkeys(months, "")
 
 

@@ -1,4 +1,4 @@
-"""The commands that export the coloured cloud, pictures, videos and the edits."""
+"""The commands that export the deliverables, the coloured cloud, pictures, videos and the edits."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,14 +9,15 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from scanpaint.camera import Camera, drive_through
+from scanpaint.camera import Camera, drive_through, tour_through
 from scanpaint.colourize import colourizer_for
 from scanpaint.errors import ScanpaintError
-from scanpaint.io import check_export, check_outputs, month_sheet, write_edits, write_png, write_video
-from scanpaint.jobs import render_sequence, write_cloud, write_orthophoto
+from scanpaint.io import FRAMES_A_SECOND, check_export, check_outputs, month_sheet, write_edits, write_png, write_video
+from scanpaint.jobs import render_sequence, write_cloud, write_deliverables, write_orthophoto
 from scanpaint.months import DEFAULT, wrap
-from scanpaint.progress import Progress
+from scanpaint.progress import Notices, Progress
 from scanpaint_app.commands.importing import EDITS_SUFFIX
+from scanpaint_app.dialogs.deliverables import DeliverablesDialog
 from scanpaint_app.dialogs.export import (
     CloudExportDialog,
     OrthophotoExportDialog,
@@ -30,7 +31,6 @@ from scanpaint_app.state.colour_cache import CachedColours, ColourCache
 from scanpaint_app.state.document import Document, suggested_name
 from scanpaint_app.workers.jobs import JobKind, Jobs
 
-FRAMES_A_SECOND = 25
 SHEET_PIXELS = 330_000
 """The size of each month's picture on the sheet of twelve."""
 
@@ -45,6 +45,27 @@ class Exporting(QObject):
         self._jobs = jobs
         self._colour_cache = colour_cache
         document.opened.connect(lambda: jobs.cancel(JobKind.COLOURIZE, JobKind.SHEET))
+        self._delivered: dict[tuple[Path, ...], Path] = {}
+        """The folder that each cloud was last delivered to."""
+
+    def deliverables(self) -> None:
+        document = self._document
+        clouds = document.project.clouds
+        folder = self._delivered.get(clouds) or suggested_name(document, "-deliverables")
+        dialog = DeliverablesDialog(self._window, document, folder)
+
+        def start() -> None:
+            opened, notices = document.snapshot(), Notices()
+            folder = self._delivered[clouds] = dialog.folder
+
+            def work(progress: Progress) -> list[str]:
+                count = len(write_deliverables(opened, folder, notify=notices, progress=progress))
+                return [f"Delivered {count:,} file{'s' * (count != 1)} to {folder}", *notices]
+
+            self._jobs.run(JobKind.EXPORT, work, self.reported.emit)
+
+        dialog.accepted.connect(start)
+        show(dialog)
 
     def colourize_all(self) -> None:
         def report(coloured: CachedColours) -> None:
@@ -84,8 +105,9 @@ class Exporting(QObject):
 
         def start() -> None:
             opened = document.snapshot().changed(clips_export=dialog.clipped.isChecked())
+            pixel, ground_only = dialog.pixel.value() or None, dialog.ground_only.isChecked()
             self._write(
-                dialog.target, partial(write_orthophoto, opened, dialog.target, pixel=dialog.pixel.value() or None)
+                dialog.target, partial(write_orthophoto, opened, dialog.target, pixel=pixel, ground_only=ground_only)
             )
 
         dialog.accepted.connect(start)
@@ -117,9 +139,11 @@ class Exporting(QObject):
             if dialog.kind.value is VideoKind.YEAR:
                 camera = replace(document.camera, lens=lens)
                 requests = [(camera, wrap((month or DEFAULT) + 12 * number / count)) for number in range(count)]
+            elif dialog.kind.value is VideoKind.DRIVE:
+                requests = [(camera, month) for camera in drive_through(document.cameras, lens, count)]
             else:
-                stations = document.cameras if dialog.kind.value is VideoKind.DRIVE else document.project.viewpoints
-                requests = [(camera, month) for camera in drive_through(stations, lens, count)]
+                tour = tour_through(document.project.viewpoints, document.scene.frame, lens, count)
+                requests = [(camera, month) for camera in tour]
             images = partial(render_sequence, document.snapshot(), requests)
             target = dialog.target
             provenance = document.snapshot().provenance()

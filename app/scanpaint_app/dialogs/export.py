@@ -1,5 +1,6 @@
 """The dialogs for a coloured cloud, an orthophoto, a picture and a video."""
 
+import re
 from collections.abc import Mapping
 from enum import Enum
 from itertools import compress
@@ -10,8 +11,9 @@ from PySide6.QtWidgets import QCheckBox, QLayout, QLineEdit, QWidget
 
 from scanpaint.camera import MAX_SIDE, Lens
 from scanpaint.colourize import colourizer_for
+from scanpaint.edits import Action
 from scanpaint.errors import ScanpaintError, error_context
-from scanpaint.io import EXPORT_SUFFIXES, check_outputs, check_target
+from scanpaint.io import COPC_SUFFIX, EXPORT_SUFFIXES, check_outputs, check_target
 from scanpaint.jobs import ORTHOPHOTO_SUFFIXES
 from scanpaint.months import DEFAULT, describe_month
 from scanpaint.raster import MAX_RENDERED
@@ -69,12 +71,14 @@ class CloudExportDialog(ExportDialog):
         project = document.project
         cameras = document.cameras
         has_photos = any(camera.photo and camera.photo.exists() for camera in cameras[:: len(cameras) // 100 + 1])
+        removes_points = any(edit.action == Action.REMOVE and not edit.hidden for edit in project.shown_edits)
         offered = {
             "add_viewpoints": ("Add viewpoints for what the poses miss", cameras),
             "from_photos": ("Use real photos where they see a point", project.from_photos or has_photos),
             "measured_only": ("Only measured colour: generate nothing", True),
             "clips_export": ("Only the points inside the clip box", project.clip_box),
             "replace_intensity": ("Replace the measured intensity with the painted one", True),
+            "drop_removed": ("Leave out removed points, instead of flagging them as withheld", removes_points),
         }
         self.options = {field: QCheckBox(text) for field, (text, _) in offered.items()}
         """The check boxes, by the project's field that each sets."""
@@ -86,8 +90,11 @@ class CloudExportDialog(ExportDialog):
         browse = button("Browse…", "Choose a georeferenced image", self._choose_orthophoto)
         self.season = DropDown({}, "A month changes measured colour as far as the season would")
         self.source = Label(wrap=True)
+        self.copc = QCheckBox("COPC, for web viewers")
+        self.copc.setToolTip(f"LAZ with its points in an octree. Its name ends in {COPC_SUFFIX}")
         boxes = list(self.options.values())
         rows: dict[str, QWidget | QLayout] = {
+            "Format": self.copc,
             "Colour": column(self.source, *boxes[:3]),
             "Orthophoto": row(self.orthophoto, browse),
             "Season": self.season,
@@ -101,6 +108,8 @@ class CloudExportDialog(ExportDialog):
         self.season.show_value(document.month)
         self.options["from_photos"].toggled.connect(self._show_source)
         self.options["measured_only"].toggled.connect(self._show_source)
+        self.copc.clicked.connect(self._name_format)
+        self.file.textChanged.connect(lambda name: self.copc.setChecked(name.strip().lower().endswith(COPC_SUFFIX)))
         self.orthophoto.textChanged.connect(self._show_source)
 
     @property
@@ -131,6 +140,10 @@ class CloudExportDialog(ExportDialog):
         kept = "Measured" if alone.isChecked() else f"Measured; in gaps and under edits, generated {generated}"
         self.source.setText(kept if is_measured else f"Generated {generated}")
 
+    def _name_format(self, is_copc: bool) -> None:
+        stem = re.sub(r"(\.copc)?\.(laz|las|ply)$", "", self.file.text().strip(), flags=re.IGNORECASE)
+        self.file.setText(stem + (COPC_SUFFIX if is_copc else self.suffixes[0]))
+
     def _choose_orthophoto(self) -> None:
         kinds = [file_kind("Orthophotos", [".tif", ".tiff", ".vrt", ".jp2"])]
         choose_files(self, "Choose an orthophoto", kinds, lambda paths: self.orthophoto.setText(str(paths[0])))
@@ -146,9 +159,11 @@ class OrthophotoExportDialog(ExportDialog):
         self.clipped = QCheckBox("Only the clip box")
         self.clipped.setEnabled(bool(document.project.clip_box))
         self.clipped.setChecked(bool(document.project.export_box))
+        self.ground_only = QCheckBox("The ground alone, under crowns and vehicles")
         self.pixel = Number(0, 100, 0.01, " m", 3)
         self.pixel.setSpecialValueText("Automatic")
-        super().__init__(parent, document, "Export an orthophoto", {"Pixel size": self.pixel, "Area": self.clipped})
+        rows = {"Pixel size": self.pixel, "Area": self.clipped, "Looks at": self.ground_only}
+        super().__init__(parent, document, "Export an orthophoto", rows)
 
 
 class PictureExportDialog(ExportDialog):

@@ -115,6 +115,7 @@ class Menus:
         add("Save project", saving.save, "Ctrl+S", icon="content-save-outline")
         add("Save project as…", saving.save_as, "Ctrl+Shift+S")
         menu.addSeparator()
+        add("Deliverables…", self._exporting.deliverables, "Ctrl+D", icon="package-variant-closed")
         add("Export cloud…", self._exporting.cloud, "Ctrl+E")
         add(
             "Export orthophoto…",

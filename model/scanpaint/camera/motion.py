@@ -7,12 +7,15 @@ from scipy.spatial.transform import Rotation, Slerp
 
 from scanpaint.camera.camera import Camera
 from scanpaint.camera.lens import Lens
+from scanpaint.cloud.frame import LocalFrame
 from scanpaint.cloud.ground_level import on_ground
 from scanpaint.cloud.scene import Scene
 
 FREE_VIEW = "Free view"
 EYE_HEIGHT = 1.8
 """Metres."""
+_METRES_A_DEGREE = 0.1
+"""The travel that takes a tour as long as a degree of turning."""
 
 
 def height_above_ground(camera: Camera, scene: Scene) -> float:
@@ -44,6 +47,25 @@ def drive_through(cameras: Sequence[Camera], lens: Lens, count: int) -> Iterator
     poses = interpolate_poses(np.arange(len(cameras)), matrices[:, :3, 3], matrices[:, :3, :3], steps)
     for number, (position, rotation) in enumerate(zip(*poses, strict=True)):
         yield Camera(f"drive-{number}", np.block([[rotation, position[:, None]], [0, 0, 0, 1]]), lens)
+
+
+def tour_through(viewpoints: Sequence[Camera], frame: LocalFrame, lens: Lens, count: int) -> list[Camera]:
+    """`count` cameras on a smooth path through two or more, at an even pace that eases in and out.
+
+    The interpolation is monotone, so the path does not swing out into a wall or under the road.
+    """
+    from scipy.interpolate import PchipInterpolator  # which would slow the window's start
+
+    positions = frame.to_local([camera.position for camera in viewpoints])
+    angles = np.unwrap([camera.angles for camera in viewpoints], period=360, axis=0)
+    legs = np.linalg.norm(np.diff(np.hstack([positions, angles * _METRES_A_DEGREE]), axis=0), axis=1)
+    reached = np.r_[0, np.maximum(legs, 1e-3).cumsum()]
+    steps = reached[-1] * (1 - np.cos(np.linspace(0, np.pi, count))) / 2
+    path = PchipInterpolator(reached, np.hstack([positions, angles]))(steps)
+    return [
+        Camera.from_angles(f"frame {number}", frame.to_file(pose[:3]), pose[3], pose[4], pose[5], lens)
+        for number, pose in enumerate(path, 1)
+    ]
 
 
 def interpolate_poses(

@@ -1,4 +1,4 @@
-"""The commands that open a project: `info`, `render`, `colourize`, `orthophoto`, `pairs` and `dataset`."""
+"""The commands that open a project: `info`, `render`, `colourize`, `orthophoto`, `deliver`, `pairs` and `dataset`."""
 
 import json
 from dataclasses import replace
@@ -7,8 +7,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from scanpaint.cli.options import Device, Given, Model, Poses, cloud_options, look_options, pose_options, with_groups
+from scanpaint.cli.options import (
+    Device,
+    Given,
+    Model,
+    Poses,
+    cloud_options,
+    edit_options,
+    look_options,
+    pose_options,
+    with_groups,
+)
 from scanpaint.cli.terminal import counted, notices, notify, printable, progress_bar
+from scanpaint.errors import ScanpaintError
 from scanpaint.months import parse_season
 
 if TYPE_CHECKING:
@@ -23,8 +34,6 @@ Months = Annotated[
         help="A name, or 0.5 to 12.5, where 6 is mid-June. Repeatable.  [default: as-scanned, or 6]",
     ),
 ]
-Edits = Annotated[list[Path] | None, Option(metavar="FILE", help="GeoJSON edits to apply. Repeatable.")]
-Threshold = Annotated[bool, Option("--threshold", help="Set all reflectance to 0.5 before the edits.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Share the work among a Dask scheduler's workers.")]
 ScratchFolder = Annotated[
     Path | None,
@@ -76,7 +85,7 @@ def _as_text(facts: dict[str, Any]) -> str:
     return "\n".join(f"{label:<13}{printable(text)}" for label, text in rows)
 
 
-@with_groups(of_look=look_options, of_cloud=cloud_options, of_poses=pose_options)
+@with_groups(of_edits=edit_options, of_look=look_options, of_cloud=cloud_options, of_poses=pose_options)
 def render(
     *,
     clouds: Annotated[
@@ -87,10 +96,9 @@ def render(
     poses: Poses = None,
     inputs: Annotated[bool, Option("--inputs", help="Also write 16-bit distance and reflectance images.")] = False,
     month: Months = None,
-    edits: Edits = None,
-    threshold: Threshold = False,
     model: Model = None,
     device: Device = None,
+    of_edits: Given,
     of_look: Given,
     of_cloud: Given,
     of_poses: Given,
@@ -98,22 +106,22 @@ def render(
     """Generate a picture for each camera."""
     from scanpaint.jobs.render import render_project
 
-    project = replace(project_from(clouds or [], poses, of_cloud, of_poses, edits, model, threshold), **of_look)
+    project = replace(project_from(clouds or [], poses, of_cloud, of_poses, of_edits, model), **of_look)
     months = months_from(month, project)
     with notices() as say, progress_bar() as progress:
         paths = render_project(project, output, months, inputs=inputs, device=device, notify=say, progress=progress)
     notify(f"Wrote {counted(len(paths), 'picture')} to {output}")
 
 
-@with_groups(of_look=look_options, of_cloud=cloud_options, of_poses=pose_options)
+@with_groups(of_edits=edit_options, of_look=look_options, of_cloud=cloud_options, of_poses=pose_options)
 def colourize(
     *,
     clouds: Clouds,
-    output: Annotated[Path, Option("--output", "-o", metavar="OUT", help="A .laz, .las or .ply file, or a folder.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="OUT", help="A .laz, .copc.laz, .las or .ply file, or a folder.")
+    ],
     poses: Poses = None,
     month: Months = None,
-    edits: Edits = None,
-    threshold: Threshold = False,
     from_photos: Annotated[bool, Option("--from-photos", help="Use the real photos where they see a point.")] = False,
     from_orthophoto: Annotated[
         Path | None, Option(metavar="FILE", help="Use a real orthophoto for what is seen from above.")
@@ -128,10 +136,14 @@ def colourize(
     replace_intensity: Annotated[
         bool, Option("--replace-intensity", help="Write the edits into the measured intensity too.")
     ] = False,
+    drop_removed: Annotated[
+        bool, Option("--drop-removed", help="Leave out the points that edits remove, instead of flagging them.")
+    ] = False,
     model: Model = None,
     device: Device = None,
     scheduler: Scheduler = None,
     scratch: ScratchFolder = None,
+    of_edits: Given,
     of_look: Given,
     of_cloud: Given,
     of_poses: Given,
@@ -144,8 +156,8 @@ def colourize(
         notify(f"Wrote {first}{f' and {len(others):,} more' if others else ''}: {exported.summary()}")
 
     given: Given = {"from_photos": from_photos, "from_orthophoto": from_orthophoto, "measured_only": measured_only}
-    given |= {"add_viewpoints": add_viewpoints, "replace_intensity": replace_intensity}
-    project = project_from(clouds, poses, of_cloud, of_poses, edits, model, threshold, output)
+    given |= {"add_viewpoints": add_viewpoints, "replace_intensity": replace_intensity, "drop_removed": drop_removed}
+    project = project_from(clouds, poses, of_cloud, of_poses, of_edits, model, output)
     project = replace(project, **{name: value for name, value in given.items() if value}, **of_look)
     with notices() as say, progress_bar() as progress:
         export_project(
@@ -162,7 +174,7 @@ def colourize(
         )
 
 
-@with_groups(of_look=look_options, of_cloud=cloud_options)
+@with_groups(of_edits=edit_options, of_look=look_options, of_cloud=cloud_options)
 def orthophoto(
     *,
     clouds: Clouds,
@@ -170,23 +182,23 @@ def orthophoto(
         Path, Option("--output", "-o", metavar="OUT", help="A .tif file, or for several months a folder.")
     ],
     month: Months = None,
-    edits: Edits = None,
-    threshold: Threshold = False,
     pixel_size: Annotated[
         float | None, Option(metavar="METRES", help="From 0.005 to 10.  [default: what suits]")
     ] = None,
+    ground_only: Annotated[bool, Option("--ground-only", help="Look under crowns, roofs and vehicles.")] = False,
     model: Annotated[
         str | None, Option(metavar="NAME|FILE", help="[default: aerial, or with --pixel-size what suits the cloud]")
     ] = None,
     device: Device = None,
     scratch: ScratchFolder = None,
+    of_edits: Given,
     of_look: Given,
     of_cloud: Given,
 ) -> None:
     """Generate a picture of a cloud from straight above, as a GeoTIFF."""
     from scanpaint.jobs.orthophoto import export_orthophotos
 
-    project = replace(project_from(clouds, None, of_cloud, {}, edits, model, threshold, output), **of_look)
+    project = replace(project_from(clouds, None, of_cloud, {}, of_edits, model, output), **of_look)
     months = months_from(month, project)
     with notices() as say, progress_bar() as progress:
         for path in export_orthophotos(
@@ -195,12 +207,43 @@ def orthophoto(
             months,
             clouds[0],
             pixel=pixel_size,
+            ground_only=ground_only,
             device=device,
             scratch_folder=scratch,
             notify=say,
             progress=progress,
         ):
             notify(f"Wrote {path}")
+
+
+def deliver(
+    *,
+    project: Annotated[Path, Argument(metavar="PROJECT", help="A .scanpaint project that lists deliverables.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder for the files.")],
+    model: Model = None,
+    device: Device = None,
+    scheduler: Scheduler = None,
+    scratch: ScratchFolder = None,
+) -> None:
+    """Write every deliverable that a project lists: pictures, plans, videos and clouds."""
+    from scanpaint.jobs.deliver import deliver_project
+    from scanpaint.project import project_file, read_project
+
+    if not project_file([project]):
+        raise ScanpaintError(f"{project}: give a .scanpaint project, which the window saves with its deliverables")
+    saved = read_project(project)
+    with notices() as say, progress_bar() as progress:
+        paths = deliver_project(
+            replace(saved, model=model or saved.model),
+            output,
+            device=device,
+            scheduler=scheduler,
+            scratch_folder=scratch,
+            on_written=lambda path: notify(f"Wrote {path}"),
+            notify=say,
+            progress=progress,
+        )
+    notify(f"Delivered {counted(len(paths), 'file')} to {output}")
 
 
 @with_groups(of_cloud=cloud_options, of_poses=pose_options)
@@ -226,7 +269,7 @@ def pairs(
     notify(f"Wrote {counted(written.made, 'view')} to {output}{kept}")
 
 
-@with_groups(of_look=look_options, of_cloud=cloud_options, of_poses=pose_options)
+@with_groups(of_edits=edit_options, of_look=look_options, of_cloud=cloud_options, of_poses=pose_options)
 def dataset(
     *,
     clouds: Annotated[list[Path], Argument(metavar="CLOUD", help="A labelled cloud, its tiles or a project.")],
@@ -234,9 +277,9 @@ def dataset(
     poses: Poses = None,
     labels: Annotated[str, Option(metavar="NAME", help="The dimension that holds the labels.")] = "classification",
     month: Months = None,
-    edits: Edits = None,
     model: Model = None,
     device: Device = None,
+    of_edits: Given,
     of_look: Given,
     of_cloud: Given,
     of_poses: Given,
@@ -246,7 +289,7 @@ def dataset(
     from scanpaint.jobs.label_dataset import write_label_dataset
     from scanpaint.project.opening import open_project
 
-    project = replace(project_from(clouds, poses, of_cloud, of_poses, edits, model), **of_look)
+    project = replace(project_from(clouds, poses, of_cloud, of_poses, of_edits, model), **of_look)
     months = months_from(month, project)
     with atomic_folder(output) as folder, notices() as say, progress_bar() as progress:
         opened = open_project(project, device=device, notify=say, progress=progress)
@@ -259,27 +302,27 @@ def project_from(
     poses: Path | None,
     of_cloud: Given,
     of_poses: Given,
-    edits: list[Path] | None = None,
+    of_edits: Given | None = None,
     model: str | None = None,
-    threshold: bool = False,
     output: Path | None = None,
 ) -> "Project":
-    """The project that a command's arguments describe. The threshold comes before its edits, and `edits` after them.
+    """The project that a command's arguments describe. The threshold comes before its edits, and `--edits` after them.
 
     A project does not know which files it and its edits came from, so `output` is checked against those here.
     """
     from scanpaint.edits import PAPER_THRESHOLD
+    from scanpaint.io import read_edits
     from scanpaint.io.files import check_outputs
-    from scanpaint.io.geojson import read_edits
     from scanpaint.project import project_of
 
+    edits, without, threshold = ((of_edits or {}).get(name) or () for name in ("edits", "without", "threshold"))
     if output and output.is_file():
-        check_outputs([output], [*sources, *(edits or ())])
+        check_outputs([output], [*sources, *edits])
     project = project_of(sources).with_options(poses, of_cloud, of_poses)
-    added = [edit for file in edits or () for edit in read_edits(file)]
-    return replace(
-        project, edits=(*[PAPER_THRESHOLD] * threshold, *project.edits, *added), model=model or project.model
-    )
+    added = [edit for file in edits for edit in read_edits(file)]
+    first = [PAPER_THRESHOLD] if threshold else []
+    project = replace(project, edits=(*first, *project.edits, *added), model=model or project.model)
+    return project.without(*without)
 
 
 def months_from(names: list[str] | None, project: "Project") -> list[float | None]:

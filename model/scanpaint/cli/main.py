@@ -10,7 +10,7 @@ from typer.core import TyperGroup, TyperOption
 
 from scanpaint.cli.aerial import aerial
 from scanpaint.cli.evaluation import evaluate
-from scanpaint.cli.jobs import colourize, dataset, info, orthophoto, pairs, render
+from scanpaint.cli.jobs import colourize, dataset, deliver, info, orthophoto, pairs, render
 from scanpaint.cli.photo_scans import scan_photos
 from scanpaint.cli.terminal import interrupted, notify
 from scanpaint.cli.training import train
@@ -47,7 +47,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for _command in window, demo, info, render, colourize, orthophoto, pairs, scan_photos, train, evaluate, dataset:
+for _command in (
+    window,
+    demo,
+    info,
+    render,
+    colourize,
+    orthophoto,
+    deliver,
+    pairs,
+    scan_photos,
+    train,
+    evaluate,
+    dataset,
+):
     app.command()(_command)
 app.command("colorize", hidden=True)(colourize)
 app.add_typer(aerial, name="aerial")

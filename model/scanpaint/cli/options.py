@@ -41,6 +41,14 @@ def cloud_options(
     return {name: value for name, value in locals().items() if value is not None}
 
 
+def edit_options(
+    edits: Annotated[list[Path] | None, text_option("FILE", "GeoJSON edits to apply. Repeatable.")] = None,
+    without: Annotated[list[str] | None, text_option("GROUP", "Leave out a group of edits. Repeatable.")] = None,
+    threshold: Annotated[bool, Option("--threshold", help="Set all reflectance to 0.5 before the edits.")] = False,
+) -> Given:
+    return locals()
+
+
 def look_options(
     seed: Annotated[
         int | None, Option(metavar="N", min=0, max=2**31 - 1, help="Another set of objects' colours.  [default: 0]")

@@ -1,4 +1,5 @@
 from .clouds.export import check_export as check_export
+from .clouds.export.targets import COPC_SUFFIX as COPC_SUFFIX
 from .clouds.export.targets import EXPORT_SUFFIXES as EXPORT_SUFFIXES
 from .clouds.export.targets import check_target as check_target
 from .clouds.formats import CLOUD_SUFFIXES as CLOUD_SUFFIXES
@@ -18,6 +19,7 @@ from .files import make_folder as make_folder
 from .files import read_json as read_json
 from .files import write_json as write_json
 from .geojson import write_edits as write_edits
+from .images import FRAMES_A_SECOND as FRAMES_A_SECOND
 from .images import month_sheet as month_sheet
 from .images import sheet_columns as sheet_columns
 from .images import write_png as write_png

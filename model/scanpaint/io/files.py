@@ -50,9 +50,9 @@ def identity(path: Path) -> Hashable:
     return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
 
 
-def free_stem(name: str, taken: set[str], endings: Sequence[str] = ("",)) -> str:
+def free_stem(name: str, taken: set[str], endings: Sequence[str] = ("",), longest: int = _LONGEST_STEM) -> str:
     """`unique_stem` of any text, changed so that every system takes it as a file's name."""
-    stem = name.encode(errors="replace")[:_LONGEST_STEM].decode(errors="ignore")
+    stem = name.encode(errors="replace")[:longest].decode(errors="ignore")
     stem = re.sub(r'[\x00-\x1f\\/:*?"<>|]|^\.$', "_", stem) or "view"
     return unique_stem(f"_{stem}" if _WINDOWS_DEVICE.match(stem) else stem, taken, endings)
 

@@ -15,6 +15,7 @@ from scanpaint.months import NAMES
 from scanpaint.provenance import SOFTWARE, Provenance
 
 MARKABLE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
+FRAMES_A_SECOND = 25
 
 
 def write_png(path: Path, image: np.ndarray, provenance: Provenance | None = None) -> None:
@@ -75,7 +76,10 @@ def write_video(path: Path, images: Iterable[np.ndarray], provenance: Provenance
     with needing_extra("video"):
         import av
 
-    with atomic_path(path) as scratch, av.open(scratch, "w", "mp4") as video:
+    with (
+        atomic_path(path) as scratch,
+        av.open(scratch, "w", "mp4", container_options={"movflags": "faststart"}) as video,
+    ):
         video.metadata.update(comment=provenance.notice, description=provenance.model_dump_json())
         stream = video.add_stream("h264", frames_per_second, {"crf": "18"})
         stream.pix_fmt = "yuv420p"
@@ -86,6 +90,26 @@ def write_video(path: Path, images: Iterable[np.ndarray], provenance: Provenance
         video.mux(stream.encode())
 
 
+def is_own_video(path: Path) -> bool:
+    """Whether the file is a video that scanpaint wrote."""
+    with needing_extra("video"):
+        import av
+
+    try:
+        with path.open("rb") as file, av.open(file, "r", "mp4") as video:
+            return '"software":"scanpaint ' in video.metadata.get("description", "")
+    except (OSError, ValueError, av.FFmpegError):
+        return False
+
+
+def captioned(image: np.ndarray, text: str) -> np.ndarray:
+    """A copy of H×W×3 uint8 with a line of text in its top left corner."""
+    picture = Image.fromarray(image)
+    size = picture.width // 32 + 6
+    ImageDraw.Draw(picture).text((size // 3, size // 4), text, font_size=size, stroke_width=2, stroke_fill="black")
+    return np.asarray(picture)
+
+
 def sheet_columns(images: Sequence[np.ndarray]) -> int:
     height, width, _ = images[0].shape
     return 3 if width > 2.2 * height else 4
@@ -93,10 +117,5 @@ def sheet_columns(images: Sequence[np.ndarray]) -> int:
 
 def month_sheet(year: Sequence[np.ndarray]) -> np.ndarray:
     """Twelve images of one size, January first, as one with their names."""
-    (height, width, _), columns = year[0].shape, sheet_columns(year)
-    sheet = Image.new("RGB", (width * columns, height * 12 // columns))
-    for number, (name, image) in enumerate(zip(NAMES, year, strict=True)):
-        x, y = number % columns * width, number // columns * height
-        sheet.paste(Image.fromarray(image), (x, y))
-        ImageDraw.Draw(sheet).text((x + 8, y + 6), name, font_size=width // 32 + 6, stroke_width=2, stroke_fill="black")
-    return np.asarray(sheet)
+    images, columns = list(map(captioned, year, NAMES)), sheet_columns(year)
+    return np.vstack([np.hstack(images[first : first + columns]) for first in range(0, 12, columns)])

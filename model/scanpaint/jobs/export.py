@@ -7,6 +7,7 @@ from pathlib import Path
 
 from scanpaint import colourize
 from scanpaint.cloud.colours import PointColours, describe_tally
+from scanpaint.edits import removed_points
 from scanpaint.errors import ScanpaintError
 from scanpaint.io.clouds.export import check_export, check_target, export_cloud
 from scanpaint.io.clouds.listing import cloud_files
@@ -28,9 +29,11 @@ class Exported:
     """What was assumed or skipped on the way."""
     tally: Counter[int]
     """The number of points that were written, by their colour's source."""
+    withholds: bool
+    """Whether points that edits remove are among those, with the flag `withheld`."""
 
     def summary(self) -> str:
-        return describe_tally(self.tally)
+        return describe_tally(self.tally) + "; removed ones are flagged as withheld" * self.withholds
 
 
 def export_project(
@@ -133,9 +136,11 @@ def write_cloud(
         provenance=provenance,
         box=project.export_box,
         replace_intensity=project.replace_intensity,
+        drop_removed=project.drop_removed,
         ending=ending,
         only=only,
         tally=tally,
         progress=progress,
     )
-    return Exported(paths, colours, tuple(dict.fromkeys(opened.notices + colours.notices)), tally)
+    withholds = not project.drop_removed and len(removed_points(opened.scene, project.shown_edits)) > 0
+    return Exported(paths, colours, tuple(dict.fromkeys(opened.notices + colours.notices)), tally, withholds)

@@ -30,7 +30,7 @@ def write_label_dataset(
     generator = opened.generator
     if not (cameras := [*opened.cameras, *project.viewpoints]):
         raise ScanpaintError("There are no cameras: give --poses, or a project with saved viewpoints")
-    labels = _labels_of(opened.scene, dimension)
+    labels = _labels_of(opened.shown_scene, dimension)
     ignore = int(np.iinfo(labels.dtype).max)
     pairs = list[dict[str, object]]()
     for _, raster in rasters_of(opened, cameras, notify, progress):

@@ -1,5 +1,6 @@
 """A generated orthophoto, as a GeoTIFF in the cloud's coordinate system."""
 
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,18 +18,20 @@ from scanpaint.io.files import atomic_path, check_outputs, make_folder
 from scanpaint.months import month_endings
 from scanpaint.progress import Notify, Progress, silent
 from scanpaint.project import Project
+from scanpaint.project.deliverable import COARSEST_PIXEL, FINEST_PIXEL
 from scanpaint.project.opening import AERIAL_MODEL, OpenProject, Purpose, check_aerial, inputs_of, open_project
 from scanpaint.raster.filters import hit_density
-from scanpaint.raster.plan import FILLED_GAP, Plan
+from scanpaint.raster.plan import FILLED_GAP, GROUND_CEILING, Plan
 from scanpaint.runtime.cluster import execution_context
 from scanpaint.runtime.threads import parallel_map
 
 ORTHOPHOTO_SUFFIXES = (".tif", ".tiff")
 MAX_SIDE = 200_000
 """The most pixels along a side."""
-_FINEST_PIXEL, _COARSEST_PIXEL = 0.005, 10
 _STREET_PIXEL = 0.05
 """Metres: the default with a point model, at which a road marking is three pixels wide."""
+_SMALLEST_OVERVIEW = 256
+"""Pixels along its longer side, at most."""
 _LAYOUT = {"tiled": True, "compress": "deflate", "predictor": 2, "sparse_ok": True, "bigtiff": "if_safer"}
 
 
@@ -39,6 +42,7 @@ def export_orthophotos(
     name: Path,
     *,
     pixel: float | None = None,
+    ground_only: bool = False,
     device: str | None,
     scratch_folder: Path | None,
     notify: Notify,
@@ -48,8 +52,8 @@ def export_orthophotos(
 
     The default model is the aerial one, or with a `pixel` size in metres, the one that suits the cloud.
     """
-    if pixel is not None and not _FINEST_PIXEL <= pixel <= _COARSEST_PIXEL:
-        raise ScanpaintError(f"--pixel-size is in metres, from {_FINEST_PIXEL} to {_COARSEST_PIXEL}")
+    if pixel is not None and not FINEST_PIXEL <= pixel <= COARSEST_PIXEL:
+        raise ScanpaintError(f"--pixel-size is in metres, from {FINEST_PIXEL} to {COARSEST_PIXEL}")
     targets = _checked_targets(project, target, months, name)
     with execution_context(scratch_folder or targets[months[0]].parent, None) as (scratch, _):
         project = replace(project, poses=None, model=project.model or (None if pixel else AERIAL_MODEL))
@@ -57,7 +61,7 @@ def export_orthophotos(
             project, Purpose.ORTHOPHOTO, device=device, scratch=scratch, notify=notify, progress=progress
         )
         for month, path in targets.items():
-            write_orthophoto(opened.changed(month=month), path, progress, pixel)
+            write_orthophoto(opened.changed(month=month), path, progress, pixel, ground_only)
             yield path
 
 
@@ -72,11 +76,11 @@ def _checked_targets(
     if target.suffix.lower() not in ORTHOPHOTO_SUFFIXES:
         raise ScanpaintError(f"{target}: give a name that ends in .tif")
     targets = {month: target.with_stem(target.stem + ending) for month, ending in endings.items()}
-    check_outputs(targets.values(), inputs_of(project), _is_orthophoto if len(targets) > 1 else None)
+    check_outputs(targets.values(), inputs_of(project), is_own_orthophoto if len(targets) > 1 else None)
     return targets
 
 
-def _is_orthophoto(path: Path) -> bool:
+def is_own_orthophoto(path: Path) -> bool:
     """Whether scanpaint wrote it. It may be too large for `is_generated`."""
     with needing_extra("formats"):
         import rasterio
@@ -89,10 +93,14 @@ def _is_orthophoto(path: Path) -> bool:
 
 
 def write_orthophoto(
-    opened: OpenProject, target: Path, progress: Progress = silent, pixel: float | None = None
+    opened: OpenProject,
+    target: Path,
+    progress: Progress = silent,
+    pixel: float | None = None,
+    ground_only: bool = False,
 ) -> None:
-    """Writes an RGBA GeoTIFF, which is transparent where the scan has no points."""
-    scene = opened.scene
+    """Writes an RGBA GeoTIFF with overviews. It is transparent where the scan has no points."""
+    scene = opened.shown_scene
     box = opened.project.export_box
     check_aerial(opened.generator)
     check_outputs([target], scene.paths)
@@ -122,12 +130,14 @@ def write_orthophoto(
     ):
         file.update_tags(**opened.provenance().tiff_tags)
         images = parallel_map(
-            partial(_bands_of_points if opened.generator.colours_points else _bands_of, opened), tiles
+            partial(_bands_of_points if opened.generator.colours_points else _bands_of, opened, ground_only), tiles
         )
         for number, (tile, image) in enumerate(zip(tiles, images, strict=True)):
             progress("Generating the orthophoto", number / len(tiles))
             top, left = last[1] - tile.last[1], tile.first[0] - first[0]
             file.write(image, window=((top, top + image.shape[1]), (left, left + image.shape[2])))
+        halvings = math.ceil(math.log2(max(width, height) / _SMALLEST_OVERVIEW))
+        file.build_overviews([2**level for level in range(1, halvings + 1)], rasterio.enums.Resampling.average)
 
 
 def _with_filled_margins(tiles: list[OrthoTile]) -> list[OrthoTile]:
@@ -154,21 +164,29 @@ def _within(tiles: list[OrthoTile], box: np.ndarray | None) -> list[OrthoTile]:
     return [tile for tile in cut if (tile.first <= tile.last).all()]
 
 
-def _bands_of_points(opened: OpenProject, tile: OrthoTile) -> np.ndarray:
+def _bands_of_points(opened: OpenProject, ground_only: bool, tile: OrthoTile) -> np.ndarray:
     """`_bands_of` for a point model: each pixel has the colour of its highest point, or of the nearest."""
     margin = _margin_for(tile.pixel)
     low, high = (tile.first - margin) * tile.pixel, (tile.last + margin + 0.5) * tile.pixel
-    plan = Plan(opened.scene, np.array([[*low, -np.inf], [*high, np.inf]]), tile.pixel)
-    channels = apply_edits(opened.project.edits, plan.samples)
+    plan = Plan(
+        opened.shown_scene,
+        np.array([[*low, -np.inf], [*high, np.inf]]),
+        tile.pixel,
+        GROUND_CEILING if ground_only else np.inf,
+    )
+    channels = apply_edits(opened.project.shown_edits, plan.samples)
     image = opened.generator.point_colours(plan.samples, channels, opened.project.month).reshape(*plan.index.shape, 3)
-    opened.scene.scratch.release_pages()
+    opened.shown_scene.scratch.release_pages()
     bands = np.dstack([image, plan.valid.astype(np.uint8) * 255])[margin:-margin, margin:-margin]
     return np.moveaxis(bands[::-1], 2, 0)
 
 
-def _bands_of(opened: OpenProject, tile: OrthoTile) -> np.ndarray:
+def _bands_of(opened: OpenProject, ground_only: bool, tile: OrthoTile) -> np.ndarray:
     """A tile's (4, H, W) bands, with north at the top."""
-    inputs, image = generate_tile(opened.scene, opened.generator, opened.project.month, opened.project.edits, tile)
+    project = opened.project
+    inputs, image = generate_tile(
+        opened.shown_scene, opened.generator, project.month, project.shown_edits, tile, ground_only
+    )
     alpha = (hit_density(inputs.hit, 2) > 0.15).byte().numpy() * 255
     (left, bottom), (right, top) = tile.first - inputs.low, tile.last + 1 - inputs.low
     return np.moveaxis(np.dstack([image, alpha])[bottom:top, left:right][::-1], 2, 0)

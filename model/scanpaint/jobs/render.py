@@ -79,7 +79,8 @@ def rasters_of(
     opened: OpenProject, cameras: Sequence[Camera], notify: Notify, progress: Progress
 ) -> Iterator[tuple[OpenProject, Raster]]:
     """The raster of each camera that sees points, beside the project that it shows."""
-    return map_views(lambda raster: (opened, raster), opened.scene, cameras, opened.generator.device, notify, progress)
+    scene = opened.shown_scene
+    return map_views(lambda raster: (opened, raster), scene, cameras, opened.generator.device, notify, progress)
 
 
 def named_for_files(cameras: Sequence[Camera], endings: Sequence[str], poses: Path | None) -> list[Camera]:
@@ -119,7 +120,7 @@ def render_sequence(
     opened: OpenProject, requests: Sequence[RenderRequest], progress: Progress = silent
 ) -> Iterator[np.ndarray]:
     """An image for each request. While the camera stays the same, only the month's layers are rerun."""
-    scene = opened.scene
+    scene = opened.shown_scene
     view = None
     for number, (camera, month) in enumerate(requests):
         progress("Generating pictures", number / len(requests))

@@ -69,6 +69,13 @@ class OpenProject:
         return self.model.styled(seed=self.project.seed, snow=self.project.snow)
 
     @property
+    def shown_scene(self) -> Scene:
+        """The scene for images: without the points that edits remove, and with ground where those hid it."""
+        from scanpaint.raster import shown_scene
+
+        return shown_scene(self.scene, self.project.shown_edits)
+
+    @property
     def has_measured_colour(self) -> bool:
         """Whether the scene shows colour from its files."""
         return self.scene.measured is not None
@@ -168,7 +175,7 @@ def open_project(
 
 def _note_unrendered(project: Project, generator: Generator, notify: Notify) -> None:
     if not generator.colours_points and any(
-        (edit.colour or edit.material) and not edit.hidden for edit in project.edits
+        (edit.colour or edit.material) and not edit.hidden for edit in project.shown_edits
     ):
         notify(f"The model {generator.card.name} shows only the reflectance of edits, not their colour or material")
 

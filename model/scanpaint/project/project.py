@@ -13,6 +13,7 @@ from scanpaint.camera.lens import checked_lens
 from scanpaint.camera.poses.options import PoseOptions
 from scanpaint.cloud.options import CloudOptions
 from scanpaint.edits import Box, Edit, groups_of
+from scanpaint.errors import ScanpaintError
 from scanpaint.project.deliverable import Deliverable, Month
 
 SUFFIX = ".scanpaint"
@@ -51,6 +52,8 @@ class Project:
     """The groups of edits that are switched off."""
     corrections: tuple[str, ...] = ()
     """The groups that correct the scan, and so belong to a deliverable's "before" too."""
+    styles: dict[str, dict[str, Any] | None] = field(default_factory=dict)
+    """By layer, how drawings were last imported, so that a revision looks the same."""
     deliverables: tuple[Deliverable, ...] = ()
     viewpoints: tuple[_Camera, ...] = ()
     """The views that the analyst saved. `render` draws them; they take no part in colouring the cloud."""
@@ -92,6 +95,13 @@ class Project:
     @property
     def export_box(self) -> Box | None:
         return self.clip_box if self.clips_export else None
+
+    def without(self, *groups: str) -> Self:
+        """A copy in which these groups are switched off too."""
+        if unknown := [name for name in groups if name not in self.groups]:
+            known = ", ".join(f'"{group}"' for group in self.groups)[:300] or "none"
+            raise ScanpaintError(f'There is no group of edits called "{unknown[0]}". The groups are: {known}')
+        return replace(self, hidden_groups=tuple(dict.fromkeys(self.hidden_groups + groups)))
 
     def group_renamed(self, old: str, new: str) -> dict[str, Any]:
         """The fields that change when a group gets another name."""
