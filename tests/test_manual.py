@@ -4,6 +4,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import ezdxf
 import laspy
 import numpy as np
 import pytest
@@ -47,6 +48,9 @@ def stand_ins(tmp_path_factory):
         ",".join(map(str, [one.name, *one.position, *one.angles])) for one in read_poses(folder / "transforms.json")
     )
     (folder / "cameras.csv").write_text("\n".join(["name,x,y,z,roll,pitch,heading", *rows]))
+    (drawing := ezdxf.new()).modelspace().add_line(cloud.xyz.min(0)[:2], cloud.xyz.max(0)[:2], {"layer": "EDGE"})
+    drawing.saveas(folder / "scheme.dxf")
+    (folder / "styles.json").write_text(*examples("drawings.md", "json"))
     write_town(folder / "town.laz")
     write_boxes(folder / "my-boxes", "yolo")
     return folder

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 from scanpaint.camera import POSE_SUFFIXES
 from scanpaint.cloud import CloudOptions
 from scanpaint.errors import ScanpaintError
-from scanpaint.io import CLOUD_SUFFIXES
+from scanpaint.io import CLOUD_SUFFIXES, DRAWING_SUFFIXES
 from scanpaint.project import SUFFIX, Project, project_file, project_of
 from scanpaint_app.commands.importing import EDITS_SUFFIX, MODEL_SUFFIX, Importing
 from scanpaint_app.commands.saving import Saving
@@ -83,6 +83,7 @@ class Opening(QObject):
         suffix = first.suffix.lower()
         is_open = self._document.is_open
         imports = {EDITS_SUFFIX: self._importing.edits, MODEL_SUFFIX: self._importing.model}
+        imports |= dict.fromkeys(DRAWING_SUFFIXES, self._importing.drawing)
         imported = [path for path in files if path.suffix.lower() in imports]
         clouds = [path for path in files if path.suffix.lower() not in POSE_SUFFIXES]
         clouds = clouds or [path for path in files if path.suffix.lower() in CLOUD_SUFFIXES]

@@ -110,6 +110,7 @@ class Menus:
         add("Open poses…", importing.choose_poses, "Ctrl+Shift+O", icon="camera-plus-outline")
         add(f"{POSE_DIALOG}…", importing.adjust_poses, when=lambda: document.project.poses)
         add("Remove poses", document.remove_poses, when=lambda: document.project.poses)
+        add("Import drawing…", importing.choose_drawing, "Ctrl+I", icon="file-cad")
         add("Import edits…", importing.choose_edits)
         menu.addSeparator()
         add("Save project", saving.save, "Ctrl+S", icon="content-save-outline")

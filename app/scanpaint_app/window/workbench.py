@@ -77,6 +77,7 @@ class Workbench(QObject):
         document.changed.connect(self._show_title)
         document.noticed.connect(self._show_notices)
         self.look_bar.keeping_requested.connect(self.importing.keep_measured_colour)
+        self.importing.previewed.connect(self.workspace.plan.preview)
         self.exporting.reported.connect(self._show_notices)
         for worker in self._workers:
             worker.failed.connect(self.banner.add)

@@ -311,17 +311,18 @@ def project_from(
     A project does not know which files it and its edits came from, so `output` is checked against those here.
     """
     from scanpaint.edits import PAPER_THRESHOLD
-    from scanpaint.io import read_edits
     from scanpaint.io.files import check_outputs
     from scanpaint.project import project_of
+    from scanpaint.project.edit_files import with_edit_files
 
+    styles = (of_edits or {}).get("styles")
     edits, without, threshold = ((of_edits or {}).get(name) or () for name in ("edits", "without", "threshold"))
     if output and output.is_file():
-        check_outputs([output], [*sources, *edits])
+        check_outputs([output], [*sources, *edits, *filter(None, [styles])])
     project = project_of(sources).with_options(poses, of_cloud, of_poses)
-    added = [edit for file in edits for edit in read_edits(file)]
+    project = with_edit_files(project, edits, styles, notify)
     first = [PAPER_THRESHOLD] if threshold else []
-    project = replace(project, edits=(*first, *project.edits, *added), model=model or project.model)
+    project = replace(project, edits=(*first, *project.edits), model=model or project.model)
     return project.without(*without)
 
 

@@ -42,7 +42,10 @@ def cloud_options(
 
 
 def edit_options(
-    edits: Annotated[list[Path] | None, text_option("FILE", "GeoJSON edits to apply. Repeatable.")] = None,
+    edits: Annotated[
+        list[Path] | None, text_option("FILE", "Edits to apply: GeoJSON, DXF, GeoPackage or Shapefile. Repeatable.")
+    ] = None,
+    styles: Annotated[Path | None, text_option("FILE", "JSON that gives each of their layers its properties.")] = None,
     without: Annotated[list[str] | None, text_option("GROUP", "Leave out a group of edits. Repeatable.")] = None,
     threshold: Annotated[bool, Option("--threshold", help="Set all reflectance to 0.5 before the edits.")] = False,
 ) -> Given:

@@ -20,7 +20,7 @@ from scanpaint.edits.polygons import even_odd, polygons_in, rings_of
 from scanpaint.edits.region import FeatureLabel, Number, Shape
 from scanpaint.errors import FormatError, parsing
 from scanpaint.io.edit_properties import PROPERTIES, means_everywhere, properties_of
-from scanpaint.io.files import read_json, write_json
+from scanpaint.io.files import write_json
 
 MAX_EDITS = 100_000
 _POSITION = TypeAdapter(list[Number])
@@ -43,10 +43,6 @@ class _Feature(BaseModel):
 class _Collection(BaseModel):
     features: list[Any]
     crs: _Crs | None = None
-
-
-def read_edits(path: Path | str) -> list[Edit]:
-    return from_geojson(read_json(Path(path)), str(path))
 
 
 def write_edits(path: Path | str, edits: Sequence[Edit], crs: CRS | None = None) -> None:
