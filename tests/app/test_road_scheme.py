@@ -154,13 +154,11 @@ def check_cloud(path):
     is_paint = is_road & (las.painted_reflectance > 0.95)
     in_a_lane = is_road & within(abs(left), 0.1, 3.15) & within(along, 1, 59) & ~within(along, 32.9, 36.1)
     assert (las.painted_reflectance[in_a_lane] > 0.6).mean() < 0.001  # the old lines and crossing are gone
-    for start in (1, 29, 54):  # where no car hid the road from the scanner
-        stretch = within(along, start, start + 3.8)
+    for start in (1, 45, 56):  # where no car hid the lines from the scanner
         for line in (-3.25, 0, 3.25):
-            assert spans(left[is_paint & stretch & (abs(left - line) < 0.3)], line - 0.075, line + 0.075)
-        assert left[is_road & stretch & is_red(las.red, las.green, las.blue)].min() == pytest.approx(
-            -4.75, abs=TOLERANCE
-        )
+            on_line = is_paint & within(along, start, start + 4) & (abs(left - line) < 0.3)
+            assert spans(left[on_line], line - 0.075, line + 0.075)
+    assert spans(left[is_road & is_red(las.red, las.green, las.blue) & within(along, 26, 32)], -4.75, -3.325)
     assert spans(along[is_paint & within(left, 0.7, 1.3) & within(along, 30, 40)], 33.02, 36.02)
     assert spans(left[is_paint & within(left, 0.4, 1.6) & within(along, 33.2, 35.8)], 0.75, 1.25)
     assert spans(along[is_paint & within(left, 3.5, 5) & within(along, 5, 7)], 5.93, 6.08)
