@@ -37,23 +37,23 @@ class Finding:
         region = Region(shape=Shape.AREA, parts=(outline,)) if outline else Region()
 
         def add(found: Sequence[Edit]) -> None:
-            if self._add_under_the_rest([edit.changed(group=group) for edit in found]):
-                notice = f"The group “{group}” holds the {what}. Check it in the Edits panel."
+            if added := self._add_under_the_rest([edit.changed(group=group) for edit in found]):
+                notice = f"Edits added to the group “{group}”: {added:,}. Check them in the Edits panel."
             else:
                 notice = f"No {'more ' * bool(found)}{what} were found{' in the clip box' * bool(box)}."
             self._document.noticed.emit([notice])
 
         self._jobs.run(kind, lambda progress: find(scene, region, progress), add)
 
-    def _add_under_the_rest(self, found: Sequence[Edit]) -> bool:
-        """Add those that are new. They are of the scan as it is, so they go under all that was drawn on it."""
+    def _add_under_the_rest(self, found: Sequence[Edit]) -> int:
+        """Add and count those that are new. They are of the scan as it is, so they go under all that was drawn."""
         edits = self._document.project.edits
         known = {edit.parts for edit in edits}
         if not (new := [edit for edit in found if edit.parts not in known]):
-            return False
+            return 0
         first = len(list(takewhile(lambda edit: not edit.parts or edit.group in (TRACED, VEHICLES), edits)))
         self._document.commit(new[0].group, edits=(*edits[:first], *new, *edits[first:]))
-        return True
+        return len(new)
 
 
 def _traced_over_bare_road(scene: Scene, region: Region, progress: Progress) -> list[Edit]:

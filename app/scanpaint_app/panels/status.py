@@ -1,7 +1,7 @@
 """The banner over the views and the status bar, where the window reports."""
 
 import numpy as np
-from PySide6.QtCore import QEvent, QObject
+from PySide6.QtCore import QEvent, QMargins, QObject
 from PySide6.QtWidgets import QFrame, QSizePolicy, QStatusBar, QWidget
 
 from scanpaint.cloud import Scene
@@ -19,7 +19,8 @@ from scanpaint_app.workers.worker import Worker
 BANNER_LINES = 4
 MESSAGE_MS = 5000
 _BANNER_WIDTH = 500
-_BANNER_MARGIN = 8
+_BANNER_MARGINS = QMargins(8, 8, 8, 38)
+"""The one below keeps it off the plan's typed measures and the 3D view's legend."""
 
 
 class Banner(QFrame):
@@ -53,7 +54,7 @@ class Banner(QFrame):
         return False
 
     def _place(self) -> None:
-        room = self._views.rect().adjusted(_BANNER_MARGIN, _BANNER_MARGIN, -_BANNER_MARGIN, -_BANNER_MARGIN)
+        room = self._views.rect().marginsRemoved(_BANNER_MARGINS)
         width = min(_BANNER_WIDTH, room.width())
         height = min(self.heightForWidth(width), room.height())
         self.setGeometry(room.right() - width, room.bottom() - height, width, height)
