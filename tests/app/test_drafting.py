@@ -97,7 +97,7 @@ def test_edits_are_moved_copied_rotated_offset_and_repeated_and_all_is_undone(sh
 
     sheet.draw((1, -3.75), (29, -3.75))
     analyst.keys("Shift+O")
-    sheet.click((15, -3.7))
+    sheet.click((3, 2), (15, -3.7), (15, -3.7))  # until a distance is typed, clicks on lines only select
     analyst.keys("3", ".", "2", "5")
     sheet.click((15, 2))
     assert sheet.has((1, -0.5), (29, -0.5))

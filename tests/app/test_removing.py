@@ -110,3 +110,12 @@ def test_a_drawing_is_previewed_on_the_plan_and_stays_out_of_the_project(close):
     plan.preview(())
     assert close.pixel(plan, 9, 0, 0) == pytest.approx(before, abs=25)
     assert not close.analyst.document.has_unsaved_work
+
+
+def test_a_marking_can_be_selected_through_what_stands_over_it(close):
+    analyst = close.analyst
+    analyst.keys("L")
+    analyst.click_on(analyst.views.plan, close.at(8, -3.5, 0), close.at(20, -3.5, 0))
+    analyst.keys("Return", "V")
+    analyst.click_on(analyst.views.plan, close.at(14, -3.5, 0))
+    assert analyst.document.selection == (0,)

@@ -46,7 +46,10 @@ class OptionsPanel(QWidget):
             kinds = {(edit.shape, edit.pattern, edit.on): edit for edit in edits}.values()
             presets, *others = map(_presets_for, kinds)
             shared = presets if all(other == presets for other in others) else {}
-            self.form.show_edit(edits[0], set.intersection(*map(fields_of, kinds)), shared)
+            fields = set.intersection(*map(fields_of, kinds))
+            if not is_about_edits:  # to leave room for the tool's hint
+                fields -= {"material", "on", "classes"}
+            self.form.show_edit(edits[0], fields, shared)
         self.form.setVisible(bool(edits))
 
     def _change(self, fields: dict[str, Any]) -> None:

@@ -157,9 +157,11 @@ class Offset(Modify):
         return (Measure.DISTANCE,)
 
     def press(self, at: Pointer) -> None:
-        if self.edits:
+        """Until a distance is typed, a click on a line chooses that line."""
+        under = None if self.aids.typed else edit_under(at, self.toolbox)
+        if self.edits and (under is None or self.document.project.edits[under].shape != Shape.LINE):
             super().press(at)
-        else:
+        elif under not in self.document.selection:
             self.select_under(at)
 
     def aim_at(self, at: Pointer) -> Aim | None:

@@ -1,6 +1,7 @@
 """Choosing edits in a view, and moving, adding and removing their vertices."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -114,16 +115,21 @@ class Select(Tool):
 
 
 def edit_under(at: Pointer, toolbox: ToolHost) -> int | None:
-    """The latest edit that covers the pixel. Thin lines and the gaps between dashes count as wider and whole."""
-    if (pick := at.pick()) is None:
+    """The latest edit that covers the pixel, or the ground there: stray points may lie over a marking.
+
+    Thin lines and the gaps between dashes count as wider and whole.
+    """
+    if not (picks := [pick for pick in (at.pick(), at.pick(ground=True)) if pick]):
         return None
+    places = at.surface.samples.only(np.array([pick.sample for pick in picks]))
+    position = np.column_stack([pick.position for pick in picks]).astype(np.float32)
+    places = replace(places, position=position, height=places.height * [not pick.is_ground for pick in picks])
     edits = toolbox.document.project.edits
-    pixel = at.surface.samples.only(np.array([pick.sample]))
-    click_width = max(_CLICK_WIDTH, GRAB_PIXELS * at.metres_per_pixel(pick.position))
-    for number in reversed(toolbox.aids.index.around(pick.position, max(_WIDEST_CLICKED, click_width))):
+    click_width = max(_CLICK_WIDTH, GRAB_PIXELS * at.metres_per_pixel(picks[0].position))
+    for number in reversed(toolbox.aids.index.around(picks[0].position, max(_WIDEST_CLICKED, click_width))):
         edit = edits[number]
         generous = edit.model_copy(update={"width": max(edit.width, click_width), "pattern": Pattern.STROKE})
-        if any(len(covered_by(one, pixel)[0]) for one in (generous, edit)):
+        if any(len(covered_by(one, places)[0]) for one in (generous, edit)):
             return number
     return None
 
