@@ -13,6 +13,7 @@ import typer
 from box_sets import write_boxes
 from scanpaint import read_edits, read_poses
 from scanpaint.cli.main import app, run
+from scanpaint.project import Deliverable, Project, write_project
 from scanpaint.simulator.demo_files import write_demo
 from town import write_town
 from toy_survey import write_survey
@@ -51,6 +52,11 @@ def stand_ins(tmp_path_factory):
     (drawing := ezdxf.new()).modelspace().add_line(cloud.xyz.min(0)[:2], cloud.xyz.max(0)[:2], {"layer": "EDGE"})
     drawing.saveas(folder / "scheme.dxf")
     (folder / "styles.json").write_text(*examples("drawings.md", "json"))
+    viewpoints = tuple(read_poses(folder / "transforms.json")[:1])
+    listed = (Deliverable(kind="pictures", width=64),)
+    write_project(
+        folder / "job.scanpaint", Project((folder / "cloud.laz",), viewpoints=viewpoints, deliverables=listed)
+    )
     write_town(folder / "town.laz")
     write_boxes(folder / "my-boxes", "yolo")
     return folder

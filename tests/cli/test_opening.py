@@ -1,6 +1,7 @@
 """What every command gets from opening a project."""
 
 import json
+import shutil
 import signal
 from contextlib import suppress
 from pathlib import Path
@@ -66,8 +67,8 @@ def test_an_airborne_cloud_gets_the_aerial_model_and_no_other_is_loaded(scanpain
 @pytest.mark.parametrize(
     ("line", "fits"),
     [
-        (f"colourize {POSED} -o a.las", 1),
-        (f"colourize {POSED} --month 1 --month 2 -o out", 1),
+        (f"colourize {POSED} -o a.las", 0),
+        (f"colourize {POSED} --model old.safetensors --month 1 --month 2 -o out", 1),
         ("colourize yard.las --model aerial -o a.las", 0),
         (f"render {POSED} -o out", 0),
         (f"pairs {POSED} -o out", 0),
@@ -77,6 +78,7 @@ def test_an_airborne_cloud_gets_the_aerial_model_and_no_other_is_loaded(scanpain
     ],
 )
 def test_planes_are_fitted_only_where_they_are_needed(scanpaint, monkeypatch, line, fits):
+    shutil.copy(OLD_STREET, "old.safetensors")
     fitted = calls_of(monkeypatch, scene, "segment_planes")
     scanpaint(line)
     assert len(fitted) == fits

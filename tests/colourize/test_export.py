@@ -358,7 +358,7 @@ def test_ctrl_c_inside_the_compressor_stays_an_interrupt(tmp_path, monkeypatch):
             return super().write(data)
 
     def opened(path, mode="r", **options):
-        return Interrupted(path, "w") if mode == "wb" else real_open(path, mode, **options)
+        return Interrupted(path, "w+") if mode == "w+b" else real_open(path, mode, **options)
 
     sent = []
     monkeypatch.setattr(Path, "open", opened)

@@ -86,7 +86,7 @@ def test_las_keeps_a_mesh_in_a_record(tmp_path):
 def test_a_mesh_is_not_clipped(tmp_path, target):
     cloud = read_cloud(write_mesh(tmp_path / "a.ply"))
     for step in check_export, export:
-        with pytest.raises(ScanpaintError, match=r"a\.ply: a clip box would break"):
+        with pytest.raises(ScanpaintError, match=r"a\.ply: dropping points or a clip box would break"):
             step(cloud, tmp_path / target, box=(tuple(UTM), tuple(UTM + 10)))
 
 

@@ -13,6 +13,7 @@ from scale_jobs import contents, pairs
 from scanpaint.cli.main import run
 from scanpaint.jobs.pairs import write_pairs
 from scanpaint.project import Project
+from survey_files import OLD_STREET
 
 
 @pytest.fixture
@@ -65,9 +66,11 @@ def test_a_cluster_gives_the_local_result_even_if_a_worker_is_killed(job, cluste
     write_pairs(many, Path("out"), scheduler=address, notify=print, progress=kill_a_busy_worker)
     assert killed and contents("out") == contents("local")
 
-    colourize = ["colourize", "a.las", "b.las", "--poses", "poses.json", "--threshold", "-o"]
-    assert run([*colourize, "here"]) == run([*colourize, "there", "--scheduler", address]) == 0
-    assert contents("there") == contents("here")
+    colourize = ["colourize", "a.las", "b.las", "--poses", "poses.json", "--threshold", "--month", "10", "--seed", "3"]
+    for model in "street", str(OLD_STREET):  # the workers colour points, or generate views
+        words = [*colourize, "--model", model, "-o"]
+        assert run([*words, "here"]) == run([*words, "there", "--scheduler", address]) == 0
+        assert contents("there") == contents("here")
 
 
 def test_a_scheduler_that_does_not_answer_is_named(job, monkeypatch, capfd):

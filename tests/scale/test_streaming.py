@@ -20,7 +20,7 @@ from scanpaint.jobs.export import colour_project, export_project, write_cloud
 from scanpaint.project import Project
 from scanpaint.project.opening import Purpose, open_project
 from scanpaint.runtime import out_of_core
-from survey_files import UTM, write_las, yard
+from survey_files import OLD_STREET, UTM, write_las, yard
 
 
 @pytest.mark.parametrize("options", [{}, {"poses": None}, {"from_photos": True, "replace_intensity": True}])
@@ -37,7 +37,7 @@ def test_a_cloud_on_disk_is_exported_as_the_window_exports_it(job, monkeypatch, 
     assert (laspy.read("out/a.las").painted_reflectance == 1).any()
 
 
-@pytest.mark.parametrize("model", ["street-open", "aerial"])
+@pytest.mark.parametrize("model", ["street", "aerial"])
 def test_one_tile_alone_has_the_bytes_that_it_has_in_the_set(job, monkeypatch, request, model):
     monkeypatch.setattr(parts, "PART", 25_000)
     xyz, intensity = yard()
@@ -75,10 +75,11 @@ def test_pages_are_handed_back_and_keep_their_values(tmp_path):
     assert (values == 7).all()
 
 
-@pytest.mark.parametrize("step", ["Sorting", "Generating", "Writing"])
+@pytest.mark.parametrize("step", ["Sorting", "Finding materials", "Colouring", "Generating", "Writing", "Building"])
 def test_a_cancel_leaves_no_file(job, little_memory, step):
+    project = replace(job, model=str(OLD_STREET)) if step == "Generating" else job
     with pytest.raises(Cancelled):
-        export_project(job, "out", progress=stopping_at(step, 0.1))
+        export_project(project, "out/a.copc.laz" if step == "Building" else "out", progress=stopping_at(step, 0.1))
     assert not contents("out")
 
 

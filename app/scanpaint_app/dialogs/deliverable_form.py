@@ -34,7 +34,8 @@ class CheckBoxes(QWidget):
         self.boxes = {value: QCheckBox(label.replace("&", "&&")) for value, label in labels.items()}
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
-        grid.setSpacing(4)
+        grid.setHorizontalSpacing(16)
+        grid.setVerticalSpacing(4)
         grid.setColumnStretch(columns, 1)
         for number, box in enumerate(self.boxes.values()):
             grid.addWidget(box, *divmod(number, columns))

@@ -42,6 +42,7 @@ class DeliverablesDialog(QDialog):
         project = document.project
         self.list = QListWidget()
         self.list.setWordWrap(True)
+        self.list.setSpacing(3)
         self.add = {kind: button(label, tip, partial(self._add, kind)) for kind, (label, tip) in _KINDS.items()}
         self.remove = button("Remove", "Take it off the list", self._remove)
         self.form = DeliverableForm(document)

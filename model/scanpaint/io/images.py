@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageDraw
+from PIL import ExifTags, Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
+import scanpaint_assets
 from scanpaint.errors import FormatError, ScanpaintError, needing_extra
 from scanpaint.io.files import atomic_path
 from scanpaint.months import NAMES
@@ -106,7 +107,8 @@ def captioned(image: np.ndarray, text: str) -> np.ndarray:
     """A copy of H×W×3 uint8 with a line of text in its top left corner."""
     picture = Image.fromarray(image)
     size = picture.width // 32 + 6
-    ImageDraw.Draw(picture).text((size // 3, size // 4), text, font_size=size, stroke_width=2, stroke_fill="black")
+    font = ImageFont.truetype(scanpaint_assets.FOLDER / "legends.ttf", size)  # Pillow's own has no accents
+    ImageDraw.Draw(picture).text((size // 3, size // 4), text, font=font, stroke_width=2, stroke_fill="black")
     return np.asarray(picture)
 
 

@@ -80,12 +80,13 @@ class PlyFile:
         return {name: values.view(wide.get(name, values.dtype)) for name, values in columns.items()}
 
     def check_clipping(self) -> None:
-        """Refuses lists and elements that go by the vertices' numbers, since clipping changes those."""
+        """Refuses lists and elements that go by the vertices' numbers, since dropping points changes those."""
         for element in self.header:
             for field in element.properties if element.count else ():
                 refers_to_vertices = element.name != "vertex" and field.name.startswith("vertex")
                 if refers_to_vertices or isinstance(field, PlyListProperty):
-                    raise FormatError(f"a clip box would break {field.name} of its {element.name}s; export all of it")
+                    broken = f"{field.name} of its {element.name}s"
+                    raise FormatError(f"dropping points or a clip box would break {broken}; export all of it")
 
     def add_unread(self, export: Path) -> None:
         """Rewrites a PLY export with the list properties and other elements."""
