@@ -131,7 +131,7 @@ def colourize(
         Path | None, Option(metavar="TILE", help="Write this tile alone, as it is among the others.")
     ] = None,
     add_viewpoints: Annotated[
-        bool, Option("--add-viewpoints", help="Also colour what the poses miss, as the shipped models always do.")
+        bool, Option("--add-viewpoints", help="Also colour what the poses miss, as street always does.")
     ] = False,
     replace_intensity: Annotated[
         bool, Option("--replace-intensity", help="Write the edits into the measured intensity too.")

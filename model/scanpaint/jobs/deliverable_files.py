@@ -62,34 +62,28 @@ def delivery_files(project: Project) -> list[DeliveryFile]:
 
 def _files_of(deliverable: Deliverable, project: Project, taken: set[str]) -> Iterator[DeliveryFile]:
     versions = _versions(deliverable, project)
-    months = dict.fromkeys(deliverable.months or [project.month])
     viewpoints = _viewpoints(deliverable, project)
+    months = dict.fromkeys(deliverable.months or [project.month])
     default, suffix = _NAMES[deliverable.kind]
     is_pictures = deliverable.kind == DeliverableKind.PICTURES
+
+    used = set[str]()
+    words = [free_stem(_hyphenated(version), used, longest=_LONGEST_OPTION) for version, _ in versions]
+    pairs = [free_stem(f"before-and-{word}", used) for word in words[1:] if is_pictures and deliverable.before]
+    endings = {month: [f"-{month_in_name(month)}-{word}" for word in (*words, *pairs)] for month in months}
+    ends_of_names = [ending + suffix for month in months for ending in endings[month]]
+
     for cameras in [(camera,) for camera in viewpoints] if is_pictures else [viewpoints]:
-        files = []
+        title = f"{deliverable.name} {cameras[0].name}" if is_pictures else deliverable.name.strip() or default
+        stem = free_stem(_hyphenated(title), taken, ends_of_names, _LONGEST_STEM)
         for month in months:
-            used = set[str]()
-            shown = [
-                DeliveryFile(
-                    deliverable,
-                    "",
-                    f"-{month_in_name(month)}-{free_stem(_hyphenated(version), used, longest=_LONGEST_OPTION)}",
-                    version,
-                    replace(of_version, month=month),
-                    cameras,
-                )
-                for version, of_version in versions
+            files = [
+                DeliveryFile(deliverable, stem, ending, version, replace(shown, month=month), cameras)
+                for (version, shown), ending in zip(versions, endings[month], strict=False)
             ]
-            files += shown
-            for after in shown[1:] if is_pictures and deliverable.before else ():
-                start = f"-{month_in_name(month)}-"
-                ending = start + free_stem(f"before-and-{after.ending.removeprefix(start)}", used)
-                files.append(replace(after, ending=ending, compared=(shown[0], after)))
-        words = f"{deliverable.name} {cameras[0].name}" if is_pictures else deliverable.name.strip() or default
-        stem = free_stem(_hyphenated(words), taken, [file.ending + suffix for file in files], _LONGEST_STEM)
-        for file in files:
-            yield replace(file, stem=stem, compared=tuple(replace(one, stem=stem) for one in file.compared))
+            yield from files
+            for after, ending in zip(files[1:], endings[month][len(files) :], strict=False):
+                yield replace(after, ending=ending, compared=(files[0], after))
 
 
 def _versions(deliverable: Deliverable, project: Project) -> list[tuple[str, Project]]:
