@@ -199,6 +199,14 @@ def test_on_a_turned_plan_of_a_cloud_in_feet_the_exported_lanes_have_their_width
     outside = (np.abs(road - (6, 3.25)) - (5, 0.075)).max(axis=1)
     assert is_painted[outside < -0.005].all() and not is_painted[outside > 0.005].any()
 
+    analyst.take("Z", "Cycle")
+    analyst.click(plan, right)
+    analyst.measure(angle=180)
+    assert np.diff(analyst.edits[-1].parts[0], axis=0)[0] * US_FOOT == pytest.approx(-1.7 * along)
+    analyst.keys("C")
+    analyst.drag(plan, left, right - QPoint(0, (right - left).x() * 2 // 5))
+    assert np.ptp(analyst.document.project.clip_box, axis=0)[:2] * US_FOOT == pytest.approx([10.4, 9.2], abs=0.15)
+
     analyst.click(analyst.views.plan_pane.turn)
     assert analyst.wait().views.plan.surface.axes == pytest.approx(np.eye(2))
 

@@ -80,6 +80,11 @@ class DraftingAids(QObject):
         """In radians."""
         return math.radians(self.typed[Measure.ANGLE]) if Measure.ANGLE in self.typed else None
 
+    @property
+    def typed_direction(self) -> float | None:
+        """The typed angle, counted from east."""
+        return None if self.typed_angle is None else self.turn + self.typed_angle
+
     def clear(self) -> None:
         self.typed = {}
         self.cleared.emit()
@@ -126,7 +131,7 @@ class DraftingAids(QObject):
                 vertices[-1],
                 position,
                 length=self.typed.get(Measure.LENGTH),
-                angle=None if self.typed_angle is None else self.turn + self.typed_angle,
+                angle=self.typed_direction,
                 square_to=last if aim.is_square else None,
             )
         is_near = np.abs(position - position.clip(*scene.bounds))[:2].max() < FARTHEST_VERTEX

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from scanpaint.raster import plan_axes
 from scanpaint_app.tools.pointer import Pointer
 from scanpaint_app.tools.tool import Outline, Tool
 from scanpaint_app.ui.shading import measured_colours
@@ -67,9 +68,9 @@ class ClipBox(TwoPointTool):
     on_ground = True
 
     def release(self) -> None:
-        if self.start is not None and np.abs(self.end - self.start)[:2].min() > 0.05:
+        if self.start is not None and np.ptp(self._corners(), axis=0)[:2].min() > 0.05:
             scene = self.document.scene
-            corners = np.sort([self.start, self.end], axis=0)
+            corners = self._corners()
             corners[:, 2] = np.add(scene.bounds[:, 2], [-0.1, 0.1])
             low, high = scene.frame.to_file(corners).tolist()
             self.document.commit("Clip box", clip_box=(tuple(low), tuple(high)))
@@ -77,8 +78,17 @@ class ClipBox(TwoPointTool):
 
     def outlines(self) -> Iterator[Outline]:
         if self.start is not None:
-            width, depth, _ = np.abs(self.end - self.start)
-            yield Outline(rectangle(self.start, self.end), label=f"{width:.1f} × {depth:.1f} m")
+            width, depth, _ = np.ptp(self._corners(), axis=0)
+            yield Outline(rectangle(*self._corners()), label=f"{width:.1f} × {depth:.1f} m")
+
+    def _corners(self) -> np.ndarray:
+        """The lowest and highest corner. The sides run along x and y, so it encloses a drag on a turned plan."""
+        axes = plan_axes(self.toolbox.aids.turn)
+        ends = np.array([self.start, self.end])
+        ends[:, :2] = ends[:, :2] @ axes.T
+        dragged = rectangle(*ends)
+        dragged[:, :2] = dragged[:, :2] @ axes
+        return np.array([dragged.min(axis=0), dragged.max(axis=0)])
 
 
 def rectangle(corner: np.ndarray, opposite: np.ndarray) -> np.ndarray:

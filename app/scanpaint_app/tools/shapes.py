@@ -94,9 +94,9 @@ class RoadSymbol(ClickedShape):
     def next_vertex(self) -> np.ndarray | None:
         """A figure has its usual length, unless another is typed."""
         vertex = super().next_vertex()
-        if vertex is None or not self.vertices or Measure.LENGTH in self.aids.typed:
+        if vertex is None or not (self.vertices and self._symbol.length) or Measure.LENGTH in self.aids.typed:
             return vertex
-        return constrained(self.vertices[0], vertex, length=self._symbol.length) if self._symbol.length else vertex
+        return constrained(self.vertices[0], vertex, length=self._symbol.length, angle=self.aids.typed_direction)
 
     @property
     def _symbol(self) -> Symbol:

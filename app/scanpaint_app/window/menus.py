@@ -42,6 +42,7 @@ _MOVES = {
 _MOUSE = """Left button: the tool in hand. In 3D it orbits, and a double-click sets the pivot.
 Right or middle drag, or Space and drag: pan.
 Wheel: zoom. Ctrl and wheel: brush width.
+While drawing: Shift keeps right angles, and typing a number gives a length.
 
 The menus show every key."""
 _ABOUT = f"scanpaint {version('scanpaint')}\n\nGenerated colour for laser scans. Its pictures are not photographs."
