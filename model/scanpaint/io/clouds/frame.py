@@ -144,5 +144,5 @@ def _stretch(crs: CRS | None, origin: tuple[float, float, float]) -> float:
     if not flat.coordinate_operation or "Pseudo Mercator" not in flat.coordinate_operation.method_name:
         return 1.0
     projection = Proj(flat)
-    nearby = np.round(origin[:2], -3)  # so that neighbouring tiles get the same
-    return projection.get_factors(*projection(*nearby, inverse=True)).parallel_scale
+    x, y = np.round(origin[:2], -3)  # so that neighbouring tiles get the same
+    return projection.get_factors(*projection(x, y, inverse=True)).parallel_scale
