@@ -160,6 +160,17 @@ def test_a_revision_takes_the_place_of_its_drawing_and_spares_what_was_drawn_by_
     assert with_imported([before, old, after], revised := read()) == (before, *revised, after)
 
 
+@pytest.mark.parametrize("form", ["binary", "CRLF", "R12", "BOM"])
+def test_other_forms_of_a_file_read_alike(tmp_path, form):
+    document = ezdxf.new("R12" if form == "R12" else "R2018")
+    document.modelspace().add_polyline2d([(0, 0), (5, 1)], dxfattribs={"layer": "Körfält"})
+    document.saveas(path := tmp_path / "PLAN.DXF", fmt="bin" if form == "binary" else "asc")
+    content = path.read_bytes()
+    path.write_bytes({"CRLF": content.replace(b"\n", b"\r\n"), "BOM": b"\xef\xbb\xbf" + content}.get(form, content))
+
+    assert [(edit.name, edit.parts) for edit in read_edits(path)] == [("Körfält", (((0, 0), (5, 1)),))]
+
+
 def nested(document, depth, copies):
     document.blocks.new("B0").add_line((0, 0), (1, 0))
     for level in range(1, depth):

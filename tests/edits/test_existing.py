@@ -18,7 +18,7 @@ from scanpaint.edits import (
     traced_markings,
     vehicles_on_road,
 )
-from scenes import UTM, file_xyz, scene_of
+from scenes import UTM, file_xyz, grid, scene_of
 
 _ALONG = np.linspace(1, 39, 77)
 EDGE = shapely.LineString(np.column_stack([_ALONG, 2 + (_ALONG - 20) ** 2 / 400]))
@@ -92,8 +92,10 @@ def test_vehicles_and_trails_go_and_what_is_fixed_or_off_the_road_stays():
         "lawn": (ground[ground[:, 1] >= 4], Material.GRASS),
         "car": (block(5, 2.5, 4.4, 1.8, 0.2, 1.3), Material.VEHICLE),
         "trail": (np.random.default_rng(0).uniform([15, -2, 0.3], [55, -0.5, 1.5], (3000, 3)), Material.FOLIAGE),
-        "car in a garden": (block(20, 9, 4.4, 1.8, 0.2, 1.3), Material.VEHICLE),
-        "hedge": (block(30, 3.8, 10, 1, 0.2, 1.3), Material.FOLIAGE),
+        "tyre": (grid(np.arange(5.5, 6, 0.02), [2.5], np.arange(0.02, 0.6, 0.02)), Material.TYRE),
+        "ghost on road that is taken for grass": (block(45, 8, 4.4, 1.8, 0.4, 1)[::3], Material.VEHICLE),
+        "car in a garden": (block(20, 9, 4.4, 1.8, 0.2, 1.3).repeat(9, axis=0), Material.VEHICLE),
+        "hedge": (block(30, 3.8, 10, 1, 0.2, 1.3).repeat(9, axis=0), Material.FOLIAGE),
         "bollard": (block(12, 0, 0.4, 0.4, 0.2, 0.8), Material.FURNITURE),
         "crown": (block(20, -2, 4, 4, 4, 2), Material.FOLIAGE),
     }
@@ -104,6 +106,18 @@ def test_vehicles_and_trails_go_and_what_is_fixed_or_off_the_road_stays():
 
     edits = vehicles_on_road(scene)
 
-    assert sorted(edit.name for edit in edits) == ["Ghost trail", "Vehicle"]
-    assert np.array_equal(removed_points(scene, edits), np.flatnonzero(np.isin(names, ["car", "trail"])))
-    assert [edit.name for edit in vehicles_on_road(scene, area(0, -4, 8, 4))] == ["Vehicle"]
+    assert sorted(edit.name for edit in edits) == ["Ghost trail", "Tyres", "Vehicle", "Vehicle"]
+    assert np.array_equal(
+        removed_points(scene, edits),
+        np.flatnonzero(np.isin(names, ["car", "tyre", "trail", "ghost on road that is taken for grass"])),
+    )
+    assert [edit.name for edit in vehicles_on_road(scene, area(0, -4, 8, 4))] == ["Vehicle", "Tyres"]
+
+
+def test_a_dash_that_is_only_a_speckle_is_painted_out():
+    xyz = surface((0, 8), (-2, 2), lambda x, _: 0 * x, spacing=0.04)
+    is_bright = (abs(xyz[:, :2] - [4, 0]) < [1.5, 0.15]).all(axis=1) & (np.arange(len(xyz)) % 9 == 0)
+    scene = scene_of(xyz + UTM, np.where(is_bright, 100, 25))
+
+    assert (scene.reflectance > 0.6).sum() > 50
+    assert not len(paint_left(scene, marking_at(scene, local(scene, 4, 0))))

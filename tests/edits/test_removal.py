@@ -1,5 +1,7 @@
 """Edits that remove points, and the scene that images then show."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ from scanpaint import Edit, rasterize, read_edits, write_edits
 from scanpaint.cloud import Samples
 from scanpaint.edits import apply_edits, removed_points
 from scanpaint.raster import Plan, shown_scene
+from scanpaint.runtime import out_of_core
 from scenes import UTM, file_xyz, looking_east, scene_of
 
 SLOPE = 0.05
@@ -65,3 +68,12 @@ def test_images_show_level_unpainted_road_in_the_hole(street):
 
 def test_removing_everything_leaves_a_scene_to_draw(street):
     assert rasterize(shown_scene(street, [Edit(action="remove")]), looking_east(UTM)).index.max() < 1
+
+
+def test_a_scene_on_disk_is_shown_alike(street, tmp_path, monkeypatch):
+    in_memory = shown_scene(street, [REMOVE])
+    monkeypatch.setattr(out_of_core, "CHUNK", 4096)
+    on_disk = shown_scene(replace(street, scratch=out_of_core.Scratch(tmp_path)), [REMOVE])
+
+    for name in ("points", "reflectance", "block_bounds"):
+        assert np.array_equal(getattr(on_disk, name), getattr(in_memory, name))

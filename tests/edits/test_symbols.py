@@ -81,3 +81,9 @@ def test_the_points_painted_are_those_in_the_rings_also_after_saving(tmp_path_fa
 def test_endless_hatching_is_refused():
     with pytest.raises(ScanpaintError, match="limit of 10000 teeth, bays or stripes"):
         place_edits([symbol("Hatched area", [(0, 0), (1e6, 0), (0, 9)])], SCENE)
+
+
+def test_a_zebra_that_ends_where_a_stripe_would_begin_has_no_such_stripe():
+    line = (UTM[:2] + np.array([(0, 1), (8.0000001, 1)])).tolist()
+    zebra = Edit(shape="line", parts=[line], pattern="zebra", width=3, dash=0.5, gap=0.5)
+    assert painted(zebra)[:, 0].max() == pytest.approx(7.5, abs=0.02)

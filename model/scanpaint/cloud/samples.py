@@ -21,7 +21,7 @@ _FIRST_BATCH, _LARGEST_BATCH = 4, 2048
 """Blocks in a batch. Most searches end in the first, and the largest bounds the memory."""
 _VEGETATION_CLASSES = (3, 4, 5)
 _OTHER_CLASSES = (6, 9, 13, 14, 15, 16)  # building, water, wires and pylons
-_IS_NEVER_GROUND = np.isin(np.arange(256), (Material.WALL, *PLANTS))
+_IS_NEVER_GROUND = np.isin(np.arange(256), (Material.WALL, Material.WOOD))
 _IS_PLANT = np.isin(np.arange(256), PLANTS)
 _LOWEST_FOLIAGE = 0.3  # metres above the ground: higher than a kerb
 _SMOOTHEST_FOLIAGE = 0.6  # of `Scene.roughness`
@@ -90,7 +90,7 @@ class Samples:
     def is_ground(self) -> np.ndarray:
         """A mask of the ground: by class, then by material, then by geometry.
 
-        The road under a car or round a post is often given their material, so for those, geometry decides.
+        The road under a car, a post or a hedge is often given their material, so for those, geometry decides.
         """
         by_geometry = looks_like_ground(self.height, self.horizontality, self.roughness)
         is_ground = IS_GROUND.take(self.material) | (by_geometry & ~_IS_NEVER_GROUND.take(self.material))

@@ -25,7 +25,7 @@ _LINK = 0.2  # metres of a gap in one marking, where it is worn or the scan is s
 _SMALLEST = 0.03  # square metres
 _CLICK = 0.4  # metres from a click to its marking
 _FARTHEST = 100.0  # metres from a click that a line is followed
-_FRINGE, _BESIDE = 0.1, 0.4
+_FRINGE, _BESIDE = 0.15, 0.4
 """Metres around a marking that are painted out with it, and beyond those, that show what the road is like."""
 
 

@@ -8,6 +8,7 @@ from scanpaint.edits.region import Pattern, Region
 
 SEGMENT = np.dtype([("start", "f4", 3), ("end", "f4", 3), ("radii", "f4", 2), ("round", "u1", 2)])
 """A straight segment of paint. Each end has its own radius, for arrowheads, and is round or square."""
+_SHORTEST_DASH = 0.005  # metres. A shorter last one is rounding, and has no direction.
 CURVE_STEPS = 12  # segments between two vertices of a spline
 ARROWHEAD_LENGTH, ARROWHEAD_WIDTH = 12, 4.5  # widths of the shaft
 
@@ -40,7 +41,7 @@ def _marking(line: np.ndarray, region: Region) -> Iterator[np.ndarray]:
             for side in (-region.width, region.width):
                 yield _segments(line + side * leftwards(line), radius)
         case Pattern.DASHED | Pattern.ZEBRA:
-            for start in np.arange(0, length, region.dash + region.gap):
+            for start in np.arange(0, max(length - _SHORTEST_DASH, length / 2), region.dash + region.gap):
                 dash = _substring(line, stations, start, min(start + region.dash, length))
                 yield _segments(dash[[0, -1]] if region.pattern == Pattern.ZEBRA else dash, radius)
         case Pattern.ARROW:

@@ -36,8 +36,7 @@ def even_odd(rings: Sequence[Any]) -> shapely.MultiPolygon:
 
 def outline_of_cells(centres: np.ndarray, side: float) -> shapely.Geometry:
     """The union of some cells of a grid, from their (N, 2) centres."""
-    cells = np.rint((centres - centres[0]) / side)
-    x, y = cells[np.lexsort(cells.T[::-1])].T
+    x, y = as_xy(np.unique(np.rint((centres - centres[0]) / side) @ [1, 1j])).T
     starts = np.flatnonzero(np.append(True, (np.diff(x) != 0) | (np.diff(y) != 1)))
     ends = np.append(starts[1:], len(x)) - 1
     runs = shapely.box(x[starts] - 0.5, y[starts] - 0.5, x[ends] + 0.5, y[ends] + 0.5)
