@@ -67,7 +67,8 @@ def _paint(reference: weakref.ref[Scene], grid: PlanGrid) -> np.ndarray:
     labels, _ = ndimage.label(ndimage.maximum_filter(is_paint, _WORN))
     is_sure = is_paint & (smooth - road > _CONTRAST) & (coarse[1] > _SPARSEST * CELL**2)
     is_paint &= np.isin(labels, labels[is_sure])
-    least = np.maximum(road[grid.cells_of(ground)] + _CONTRAST, _DULLEST_SPECKLE)
+    brightest_road = ndimage.maximum_filter(road, _WORN)  # or the blurred edge of concrete would be a speckle
+    least = np.maximum(brightest_road[grid.cells_of(ground)] + _CONTRAST, _DULLEST_SPECKLE)
     is_bright = (ground.material == Material.MARKING) | (ground.reflectance > least)
     is_paint |= _speckled(grid.sums(ground, is_bright), sums[1], is_paint)
     return grid.corners_of(np.array(np.nonzero(is_paint & grid.is_own)) + 0.5).T

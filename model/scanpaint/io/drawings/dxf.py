@@ -1,5 +1,7 @@
 """DXF, through ezdxf."""
 
+import codecs
+import io
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -66,6 +68,9 @@ def _document(path: Path) -> Any:
         if path.stat().st_size > MAX_BYTES:
             raise FormatError(f"it is over the limit of {MAX_BYTES // 1_000_000} MB. Save the markings' layers alone")
         with wrap_parse_errors("drawing"):
+            with path.open("rb") as file:
+                if file.read(3) == codecs.BOM_UTF8:  # as a text editor saves it, which ezdxf does not expect
+                    return ezdxf.read(io.TextIOWrapper(file, "utf-8"))
             try:
                 return ezdxf.readfile(path)
             except OSError as error:
