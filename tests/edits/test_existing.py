@@ -112,6 +112,7 @@ def test_vehicles_and_trails_go_and_what_is_fixed_or_off_the_road_stays():
         np.flatnonzero(np.isin(names, ["car", "tyre", "trail", "ghost on road that is taken for grass"])),
     )
     assert [edit.name for edit in vehicles_on_road(scene, area(0, -4, 8, 4))] == ["Vehicle", "Tyres"]
+    assert vehicles_on_road(scene, area(200, 0, 210, 9)) == []
 
 
 def test_a_dash_that_is_only_a_speckle_is_painted_out():

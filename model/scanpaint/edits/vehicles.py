@@ -52,9 +52,10 @@ def vehicles_on_road(scene: Scene, region: Region | None = None, progress: Progr
         tiles.append(_Tile(grid, grid.samples(scene)).found())
     found = Samples.of_points(scene, np.concatenate(tiles))
     _, firsts, cell_of = np.unique([1, 1j] @ (found.position[:2] // _CELL), return_index=True, return_inverse=True)
+    by_cell = np.split(cell_of.argsort(), np.bincount(cell_of).cumsum())
     edits, feet = [], []
     for cells in clusters(found.position[:2, firsts].T, _LINK):
-        one = found.only(np.flatnonzero(np.isin(cell_of, cells)))
+        one = found.only(np.concatenate([by_cell[cell] for cell in cells]))
         if area is not None:
             is_inside = shapely.contains_xy(area, *one.position[:2])
             is_whole = np.ptp(one.position[:2], axis=1).max() < _MARGIN * _CELL  # half a car is worse than none

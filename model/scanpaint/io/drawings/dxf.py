@@ -128,7 +128,7 @@ def _feature(
 def _line_type(document: Any, pen: Pen, layer: Any, metres: float) -> dict[str, Any]:
     """The pattern of a line: solid, or the first dash and gap of its line type."""
     name = layer.dxf.linetype if layer and pen.line_type.upper() == "BYLAYER" else pen.line_type
-    lengths = document.linetypes.get(name).simplified_line_pattern() if name in document.linetypes else ()
+    lengths: Any = document.linetypes.get(name).simplified_line_pattern() if name in document.linetypes else ()
     if len(lengths) < 2 or not lengths[1]:
         return {"pattern": Pattern.SOLID}
     scale = document.header.get("$LTSCALE", 1) * metres
