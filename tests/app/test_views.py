@@ -11,6 +11,7 @@ from scanpaint_app.ui.shading import ColourBy
 from scanpaint_app.views.cloud_colours import SOURCE_COLOURS
 from scanpaint_app.views.cloud_pane import CLOUD_MODES
 from scenes import grid
+from survey_files import OLD_STREET
 
 
 def screen_of(view):
@@ -139,7 +140,9 @@ def test_every_way_of_colouring_and_shading_draws_something_else(analyst):
     assert "no colour of its own" in analyst.wait().views.cloud.legend.text()
 
 
-def test_colourize_all_shows_what_is_not_covered(analyst):
+def test_colourize_all_shows_what_a_model_that_colours_only_images_has_not_covered(analyst):
+    analyst.bench.importing.model(str(OLD_STREET))
+
     def uncovered():
         return (analyst.wait().views.cloud.view.colours == SOURCE_COLOURS[ColourSource.GREY][1]).all(axis=1).mean()
 
