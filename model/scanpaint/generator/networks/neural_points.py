@@ -13,6 +13,7 @@ from scanpaint.generator.networks.network import Network
 from scanpaint.generator.networks.points import PointDecoder, PointEncoder
 from scanpaint.generator.networks.seasons import Seasons
 from scanpaint.generator.networks.unet import WIDTHS, SummerUNet, UNet, doubled
+from scanpaint.raster.filters import box_blur
 from scanpaint.runtime.cuda_graphs import constant
 
 GUIDANCE = 8
@@ -40,6 +41,8 @@ _CODES = {
 }
 """Each material in four channels, alike for alike ones. One channel for each would slow the first layer threefold."""
 _MID_GREY, _COLOUR_GAIN = 0.45, 4
+_BROAD_RADIUS = 7  # half-size pixels
+_DARKEST = 0.02  # keeps a ratio of means finite
 
 
 def guidance(colours: Tensor, material: Tensor, painted: Tensor, valid: Tensor) -> Tensor:
@@ -50,11 +53,14 @@ def guidance(colours: Tensor, material: Tensor, painted: Tensor, valid: Tensor) 
 
 
 class Renderer(SummerUNet):
-    """A U-Net that fills in an image between the points' colours, and learns where to show them as they are."""
+    """A U-Net that fills in an image between the points' colours.
+
+    Two gated skip connections carry those colours past it: one their local mean, and one the colours as they are.
+    """
 
     def __init__(self, widths: tuple[int, ...]) -> None:
         super().__init__(widths, GUIDANCE + CHANNELS, len(Material), context=4)
-        self.gate = nn.Conv2d(widths[0], 1, 1)
+        self.gate = nn.Conv2d(widths[0], 2, 1)
         for parameter in self.gate.parameters():
             nn.init.zeros_(parameter)
 
@@ -62,7 +68,12 @@ class Renderer(SummerUNet):
         """The image in late summer, and the logits of each material at half size."""
         image, materials, features = self.draw(x)
         colours = x[:, :3].to(torch.float32, memory_format=torch.contiguous_format) / _COLOUR_GAIN + _MID_GREY
-        return image.lerp(colours, doubled(self.gate(features))), materials
+        sharp, broad = self.gate(features).float().split(1, 1)
+        solid = 1 - materials.detach().float().softmax(1)[:, Material.SKY, None]
+        means = box_blur(solid * torch.cat([F.avg_pool2d(one, 2) for one in (colours, image)], 1), _BROAD_RADIUS)
+        wanted, drawn = (means.relu() + _DARKEST).split(3, 1)
+        gain = F.interpolate((wanted / drawn - 1) * (broad * solid), scale_factor=2, mode="bilinear")
+        return torch.addcmul(image, image, gain).lerp(colours, doubled(sharp)), materials
 
     @torch.no_grad()
     def start_from(self, unet: UNet) -> None:

@@ -87,8 +87,9 @@ def distorted(crop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         xyz += rng.standard_normal(xyz.shape, np.float32) * _log_uniform(rng, 0.003, 0.02)
     if rng.random() < 0.25:
         xyz[:, 2] += _rings(xyz, rng) * rng.uniform(0, 0.012)
-    if rng.random() < 0.08:  # two passes that are not quite registered
-        xyz[rng.random(len(xyz)) < rng.uniform(0.1, 0.5)] += rng.normal(0, (0.05, 0.05, 0.025))
+    if rng.random() < 0.2:  # two passes that are not quite registered
+        xyz[is_second := rng.random(len(xyz)) < rng.uniform(0.1, 0.5)] += rng.normal(0, (0.06, 0.06, 0.045))
+        crop["height"][is_second] += rng.uniform(0, 0.05)
     crop["height"] = _misjudged(crop["height"] * scale, xyz, rng)
     crop["reflectance"] = _remapped(crop, rng)
     xyz += rng.uniform(-7, 7, 3).astype(np.float32)
