@@ -36,7 +36,11 @@ def icon() -> str:
 analysis = Analysis(
     [HERE.parent / "model/scanpaint/__main__.py"],
     hiddenimports=[
-        *(module for package in (*OURS, "attr", "fontTools.ttLib", "pyogrio", "rasterio") for module in collect_submodules(package)),
+        *(
+            module
+            for package in (*OURS, "attr", "fontTools.ttLib", "pyogrio", "rasterio")
+            for module in collect_submodules(package)
+        ),
         "vispy.app.backends._pyside6",
         "vispy.gloo.gl.gl2",
     ],

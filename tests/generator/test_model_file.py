@@ -5,7 +5,14 @@ from safetensors.torch import load_file, save_file
 
 import scanpaint
 from scanpaint import ScanpaintError
-from scanpaint.generator.model_file import read_model, shipped_models, write_model
+from scanpaint.generator.model_file import (
+    read_material_card,
+    read_material_network,
+    read_model,
+    shipped_models,
+    write_model,
+)
+from survey_files import OLD_STREET
 
 
 def test_a_file_that_is_no_model_is_refused(tmp_path):
@@ -58,3 +65,25 @@ def test_a_diverged_network_does_not_replace_a_good_model(tmp_path):
     with pytest.raises(ScanpaintError, match="NaN or infinity"):
         write_model(path, network, card)
     assert path.read_bytes() == good
+
+
+def test_writing_a_generator_keeps_its_material_network(tmp_path):
+    write_model(tmp_path / "m.safetensors", *read_model("street"))
+    assert read_material_card(tmp_path / "m.safetensors") == read_material_card("street")
+    assert read_material_card("street").weights != read_material_card("street-open").weights
+
+
+def test_a_model_without_a_material_network_borrows_the_permissive_one():
+    assert read_material_card(OLD_STREET) == read_material_card("street-open")
+    assert "non-commercial" not in read_material_card(OLD_STREET).licence
+    assert "non-commercial" in read_material_card("street").licence
+
+
+def test_a_damaged_material_network_is_refused_with_the_cause(tmp_path):
+    shipped = shipped_models()["street"]
+    with safe_open(shipped, "pt") as file:
+        save_file(
+            load_file(shipped) | {"materials.out.bias": torch.ones(3)}, tmp_path / "m.safetensors", file.metadata()
+        )
+    with pytest.raises(ScanpaintError, match=r"m\.safetensors: .*out.bias it has 3, and needs 17"):
+        read_material_network(tmp_path / "m.safetensors")

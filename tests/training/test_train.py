@@ -54,8 +54,9 @@ def test_fine_tuning_changes_the_weights_and_keeps_the_licence(survey, tmp_path)
     after, card = trained(survey / "cloud.las", tmp_path / "mine.safetensors", *options)
     assert (card.name, card.sources) == ("mine", (*shipped.sources, "Our survey"))
     assert card.licence.startswith(shipped.licence)
-    change = (after.renderer.out.weight - getattr(before, "renderer", before).out.weight).abs().max()
+    change = (after.renderer.out.weight - before.renderer.out.weight).abs().max()
     assert 0 < change < 0.01
+    torch.testing.assert_close(after.seasons.state_dict(), before.seasons.state_dict())
     left = {path.name.split("-")[0] for path in (tmp_path / "mine.training").iterdir()}
     assert left == {"losses.csv", "losses.png", "samples"}
     assert all(map(is_generated, (tmp_path / "mine.training").glob("samples*")))
@@ -78,7 +79,8 @@ def test_the_paper_preset_has_a_code_for_each_day_and_never_reads_val_photos(sur
 
 @pytest.mark.usefixtures("model_hub")
 def test_a_colourized_cloud_needs_no_photos(survey, tmp_path):
-    _, card = trained(survey / "cloud.las", tmp_path / "m.safetensors")
+    network, card = trained(survey / "cloud.las", tmp_path / "m.safetensors")
+    torch.testing.assert_close(network.seasons.state_dict(), read_model("street-open")[0].seasons.state_dict())
     assert "cloud.las" in card.sources
     with (tmp_path / "m.training/losses.csv").open() as file:
         assert np.isfinite([float(value) for value in next(csv.DictReader(file)).values()]).all()
@@ -119,7 +121,7 @@ def test_workers_feed_a_thorough_run_and_end_with_it(survey, tmp_path, device):
     before = set(multiprocessing.active_children())
     options = "--from", "street", "--workers", "2", "--thorough", "--device", device.type
     after, _ = trained(survey, tmp_path / "m.safetensors", *options)
-    assert not torch.equal(after.renderer.out.weight, getattr(b := read_model("street")[0], "renderer", b).out.weight)
+    assert not torch.equal(after.renderer.out.weight, read_model("street")[0].renderer.out.weight)
     with (tmp_path / "m.training/losses.csv").open() as file:
         losses = next(csv.DictReader(file))
     assert all(0 < float(losses[name]) < 5 for name in ("resnet", "convnext", "vit"))

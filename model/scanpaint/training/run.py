@@ -142,19 +142,26 @@ def _new_model(options: TrainingOptions, dataset: DatasetIndex) -> tuple[Network
     sources = ("scanpaint's street simulator",) if preset.simulates else ()
     kind: dict[str, Any] = {"architecture": preset.architecture, "projection": preset.projection, "settings": settings}
     card = ModelCard(name="", licence="", sources=sources, inputs=INPUTS[preset.projection].channel_names(), **kind)
-    return card.new_network(), card
+    if isinstance(network := card.new_network(), NeuralPoints):
+        network.seasons = _lender()[0].seasons  # they are fitted without data, so no licence comes with them
+    return network, card
+
+
+def _lender() -> tuple[NeuralPoints, ModelCard]:
+    network, card = read_model(LENDING_MODEL)
+    assert isinstance(network, NeuralPoints)
+    return network, card
 
 
 def _with_point_colours(unet: UNet, card: ModelCard) -> tuple[NeuralPoints, ModelCard]:
     """A generator of images alone as the renderer of a full one. The other networks are the lending model's."""
-    network = NeuralPoints(card.settings.get("widths", WIDTHS))
+    widths = card.settings.get("widths", WIDTHS)
+    network, (lender, lent) = NeuralPoints(widths), _lender()
     network.renderer.start_from(unet)
-    lender, lent = read_model(LENDING_MODEL)
-    if isinstance(lender, NeuralPoints):
-        network.encoder, network.decoder, network.seasons = lender.encoder, lender.decoder, lender.seasons
-    changes = {"architecture": "neural-points", "settings": {"widths": card.settings.get("widths", WIDTHS)}}
+    network.encoder, network.decoder, network.seasons = lender.encoder, lender.decoder, lender.seasons
+    kind = {"architecture": "neural-points", "settings": {"widths": widths}}
     terms = {"sources": card.sources + lent.sources, "licence": f"{card.licence}; {lent.licence}"}
-    return network, card.model_copy(update=changes | (terms if isinstance(lender, NeuralPoints) else {}))
+    return network, card.model_copy(update=kind | terms)
 
 
 def _campaign_months(frames: list[PhotoFrame]) -> tuple[float, ...]:
