@@ -50,3 +50,12 @@ def test_an_empty_road_has_no_vehicles_and_the_project_is_unchanged(in_lane):
     in_lane.menu("Tools", "Remove vehicles")
     assert in_lane.banner == "No vehicles or ghost trails on the road were found."
     assert not in_lane.document.has_unsaved_work
+
+
+def test_removing_the_old_markings_spares_what_was_drawn_over_them(marked):
+    marked.paint(right=2)
+    marked.keys("Shift+X")
+    for x, y in UTM[:2] + np.array([(0, -3), (20, -3), (20, 3), (0, 3)]):
+        marked.measure(x=x, y=y)
+    marked.keys("Return")
+    assert bright_offsets(marked) == [-2]

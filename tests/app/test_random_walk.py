@@ -1,5 +1,7 @@
 import json
 import random
+from dataclasses import replace
+from pathlib import Path
 
 import laspy
 import numpy as np
@@ -7,13 +9,24 @@ import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from analyst import LEFT, RIGHT, wait_until
+from analyst import CTRL, LEFT, PLAIN, RIGHT, SHIFT, wait_until
+from scanpaint.cloud import Material
+from scanpaint.edits import plan_lines
+from scanpaint_app.dialogs.deliverables import DeliverablesDialog
+from scanpaint_app.dialogs.import_drawing import ImportDrawingDialog
 from scanpaint_app.tools.toolbox import GROUPS
 
 ACTIONS = 1000
-TOOL_KEYS = [tool.key for group in GROUPS for tool in group]
+DRAWING = Path(__file__).parents[2] / "docs/road-scheme.dxf"
+TOOLS = {tool.title: tool for group in GROUPS for tool in group}
+LOOKING = {"Eyedropper", "Ruler", "Threshold region", "Look around", "Drop camera", "Turn the plan"}
+"""The tools that make no undo step."""
+STEPS = "Vehicles", "Traced markings", "Import", "Add to Group", "Switch", "Change the deliverables"
+"""How the undo steps of the commands begin."""
+TOOL_KEYS = [tool.key for tool in TOOLS.values()]
 OTHER_KEYS = ["Ctrl+Z", "Ctrl+Z", "Ctrl+Y", "Return", "Backspace", "Esc", "Del", "[", "]", "Left", "Right", "PgUp"]
 OTHER_KEYS += ["PgDown", "W", "A", "S", "D", "R", "F", "\\", "Y", "Ctrl+0", "Ctrl+B", "Home"]
+OTHER_KEYS += ["Ctrl+A", "Ctrl+G", "Ctrl+Shift+G", "F2", "3"]
 
 
 @pytest.fixture
@@ -30,14 +43,45 @@ def small_street(demo, tmp_path):
     return tmp_path / "cloud.laz", tmp_path / "transforms.json"
 
 
+def undoable(project):
+    """A project without what looking around and the export dialogs change, which are no undo steps."""
+    look = {"view": None, "month": None, "seed": 0, "snow": True, "replace_colour": False}
+    return replace(project, **look, clips_export=False)
+
+
+class History:
+    """The project after each undo step. Undo and redo must come back to exactly those."""
+
+    def __init__(self, document):
+        self.document, self.stack, self.commit = document, document.undo_stack, document.commit
+        document.commit = self.record
+        document.opened.connect(self.start)
+        self.start()
+
+    def start(self):
+        self.projects = [undoable(self.document.project)]
+
+    def record(self, *step, **fields):
+        self.commit(*step, **fields)
+        self.projects[self.stack.index() :] = [undoable(self.document.project)]
+
+    def check(self):
+        assert undoable(self.document.project) == self.projects[self.stack.index()]
+
+
 class Walk:
     """It waits for nothing, so most actions land while renders and jobs are still running."""
 
     def __init__(self, new_window, files, folder, seed):
         self.new_window, self.files, self.folder, self.random = new_window, files, folder, random.Random(seed)
-        self.analyst = new_window().start(files[0], poses=files[1])
+        self.start()
         self.windows = self.cancels = self.most_edits = 0
-        self.told = set()
+        self.told, self.steps = set(), set()
+        self.unproven = set(TOOLS) - LOOKING
+
+    def start(self):
+        self.analyst = self.new_window().start(self.files[0], poses=self.files[1])
+        self.history = History(self.analyst.document)
 
     def somewhere(self, widget):
         return QPoint(self.random.randrange(4, widget.width() - 4), self.random.randrange(4, widget.height() - 4))
@@ -61,13 +105,79 @@ class Walk:
 
     def click(self):
         for _ in range(self.random.randint(1, 3)):
-            self.analyst.click(view := self.a_view(), self.somewhere(view))
+            self.analyst.click(
+                view := self.a_view(), self.somewhere(view), modifier=self.random.choice([PLAIN] * 4 + [SHIFT, CTRL])
+            )
 
     def wheel(self):
         self.analyst.wheel(view := self.a_view(), self.somewhere(view), self.random.choice([-1, 1]))
 
     def tool(self):
         self.analyst.keys(self.random.choice(TOOL_KEYS))
+
+    def prove_a_tool(self):
+        """Aim a tool that has changed nothing yet at what it works on. Only this waits, or it would miss."""
+        analyst, document = self.analyst, self.analyst.document
+        if not self.unproven:
+            return
+        title = self.random.choice(sorted(self.unproven))
+        plan = analyst.views.plan
+        analyst.bench.month_bar.play.setChecked(False)
+        analyst.wait().views.picture.setFocus()
+        if self.dialog:
+            return
+        analyst.keys("Esc", "Esc", TOOLS[title].key)
+        document.go_to_pose(0)
+        plan.centre_on_camera()
+        first = self.target_of(title)
+        if first is None or analyst.bench.toolbox.current.title != title:
+            return
+        before = document.project
+        places = [first + QPoint(*step) for step in ((0, 0), (0, 0), (70, 0), (70, 30), (0, 30))]
+        if self.random.random() < 0.5:
+            analyst.click(plan, first)
+            analyst.drag(plan, *places[1:], steps=1)
+        else:
+            for place in places:
+                analyst.click(plan, place)
+        analyst.keys("Return")
+        if undoable(analyst.wait().document.project) != undoable(before):
+            self.unproven.remove(title)
+
+    def target_of(self, title):
+        """A place in the plan: on an edit's vertex, a tree or another object, or else on the road."""
+        plan, scene = self.analyst.wait().views.plan, self.analyst.document.scene
+        if TOOLS[title].uses_selection:
+            drawn = [edit for edit in self.analyst.document.shown_edits if edit.parts and not edit.hidden]
+            positions = np.reshape([plan_lines(edit, scene.frame)[0][0] for edit in drawn], (-1, 3))
+        elif "object" in title.lower() or title == "Tree":
+            positions = scene.points[(scene.objects > 0) & (scene.material == Material.FOLIAGE)]
+        else:
+            positions = scene.points[scene.material == Material.ROAD]
+        places = plan.to_widget(plan.surface.to_image(positions))
+        places = places[((places > 10) & (places < (plan.width() - 80, plan.height() - 70))).all(axis=1)]
+        return QPoint(*self.random.choice(places.round().astype(int).tolist())) if len(places) else None
+
+    def type_measures(self):
+        for _ in range(self.random.randint(1, 2)):
+            self.analyst.keys(*f"{self.random.uniform(-9, 30):.1f}", self.random.choice(["Tab", "Return"]))
+        self.analyst.keys("Return")
+        self.analyst.views.picture.setFocus()
+
+    def work_the_list(self):
+        """A tick, an arrow or a name, and perhaps a command of the context menu."""
+        panel = self.analyst.docks.edits
+        if panel.list.isVisible():
+            place = QPoint(self.random.choice([12, 30, 120]), self.random.randrange(4, 100))
+            self.analyst.click(panel.list.viewport(), place, modifier=self.random.choice([PLAIN, SHIFT, CTRL]))
+        self.random.choice(panel.menu.actions()).trigger()
+        self.analyst.views.picture.setFocus()
+
+    def find(self):
+        self.analyst.menu("Tools", self.random.choice(["Remove vehicles", "Trace existing"]))
+
+    def import_the_drawing(self):
+        self.analyst.window.dropped.emit([DRAWING])
 
     def key(self):
         self.analyst.keys(self.random.choice(OTHER_KEYS))
@@ -94,6 +204,7 @@ class Walk:
         choices = [
             views.channel,
             views.plan_pane.colour_by,
+            views.plan_pane.ceiling,
             views.cloud.colour_by,
             *[self.analyst.docks.options.form.preset] * 3,
         ]
@@ -103,11 +214,13 @@ class Walk:
 
     def change_the_look(self):
         look = self.analyst.bench.look_bar
-        if (control := self.random.choice([look.keep, look.snow, look.next_seed])).isVisible():
+        pane, cloud = self.analyst.views.plan_pane, self.analyst.views.cloud.view
+        controls = [look.keep, look.snow, look.next_seed, pane.turn, pane.adjust, pane.measures.snap, cloud.uses_tool]
+        if (control := self.random.choice(controls)).isVisible():
             self.analyst.click(control)
 
     def start_a_job(self):
-        self.analyst.keys(self.random.choice(["F5", "Ctrl+M", "Ctrl+E", "Ctrl+Shift+E", "Ctrl+S"]))
+        self.analyst.keys(self.random.choice(["F5", "Ctrl+M", "Ctrl+E", "Ctrl+Shift+E", "Ctrl+S", "Ctrl+D", "Ctrl+D"]))
 
     def cancel_a_job(self):
         self.analyst.keys("F5")
@@ -124,7 +237,7 @@ class Walk:
     def close_and_start_again(self):
         self.analyst.keys("F5", "Right")
         self.analyst.leave()
-        self.analyst = self.new_window().start(self.files[0], poses=self.files[1])
+        self.start()
         self.windows += 1
 
     def deal_with(self, dialog):
@@ -133,31 +246,56 @@ class Walk:
                 "failed" not in dialog.windowTitle() or "sees no point" in dialog.text() or "clip box" in dialog.text()
             )
             self.analyst.click(self.random.choice(dialog.buttons()))
+        elif isinstance(dialog, ImportDrawingDialog):
+            dialog.buttons.accepted.emit() if self.random.random() < 0.8 else dialog.reject()
+        elif isinstance(dialog, DeliverablesDialog):
+            self.analyst.click(self.random.choice([*dialog.add.values(), dialog.remove]))
+            dialog.reject()
         elif hasattr(dialog, "file") and self.random.random() < 0.5:
             dialog.file.setText(str(self.folder / "out"))
             self.analyst.click(dialog.go)
         else:
             dialog.reject()
 
+    @property
+    def dialog(self):
+        importing = self.analyst.window.findChildren(ImportDrawingDialog)  # it is not modal
+        return self.analyst.dialog or next((dialog for dialog in importing if dialog.isVisible()), None)
+
+    @property
+    def uncovered(self):
+        """What the walk has yet to do. Its course depends on timing, so it goes on until it has done everything."""
+        done = {"start again": self.windows, "cancel a job": self.cancels, "make ten edits": self.most_edits > 10}
+        done |= {field: field in self.told for field in ("colour", "material")}
+        done |= {step: any(text.startswith(step) for text in self.steps) for step in STEPS}
+        return self.unproven | {what for what, is_done in done.items() if not is_done}
+
     def step(self):
         QApplication.processEvents()
-        if self.analyst.dialog:
-            return self.deal_with(self.analyst.dialog)
+        self.history.check()
+        self.steps.add(self.history.stack.undoText())
+        if dialog := self.dialog:
+            return self.deal_with(dialog)
         weights = {
             self.drag: 50,
             self.interrupted_drag: 14,
             self.click: 24,
             self.wheel: 6,
             self.tool: 30,
+            self.prove_a_tool: 20,
+            self.type_measures: 8,
+            self.work_the_list: 12,
+            self.find: 3,
+            self.import_the_drawing: 2,
             self.key: 44,
             self.slide: 8,
             self.poke_a_panel: 24,
             self.choose: 10,
-            self.change_the_look: 3,
-            self.start_a_job: 3,
+            self.change_the_look: 6,
+            self.start_a_job: 5,
             self.cancel_a_job: 2,
             self.open: 1,
-            self.close_and_start_again: 0.6,
+            self.close_and_start_again: 0.3 if self.windows else 4,
         }
         self.random.choices(list(weights), list(weights.values()))[0]()
         self.told |= {field for edit in self.analyst.edits for field in ("colour", "material") if getattr(edit, field)}
@@ -167,19 +305,23 @@ class Walk:
 def test_a_random_walk_ends_well_and_can_be_undone(new_window, small_street, tmp_path):
     walk = Walk(new_window, small_street, tmp_path, seed=1)
     first_picture = walk.analyst.picture
-    for _ in range(ACTIONS):
+    for number in range(3 * ACTIONS):
+        if number >= ACTIONS and not walk.uncovered:
+            break
         walk.step()
-    assert walk.windows and walk.cancels and walk.most_edits > 10
-    assert walk.told == {"colour", "material"}
+    assert not walk.uncovered
 
     analyst = walk.analyst
     analyst.bench.month_bar.play.setChecked(False)
     wait_until(lambda: analyst.bench.is_idle)
-    while analyst.dialog:
-        analyst.dialog.reject()
+    while walk.dialog:
+        walk.dialog.reject()
+    analyst.views.picture.setFocus()
     analyst.keys("Esc")
     stack = analyst.document.undo_stack
-    analyst.keys(*["Ctrl+Z"] * stack.index())
+    for key in ["Ctrl+Y"] * (stack.count() - stack.index()) + ["Ctrl+Z"] * stack.count():
+        analyst.keys(key)
+        walk.history.check()
     assert not stack.canUndo()
     analyst.bench.importing.keep_measured_colour(True)  # looking around makes no undo steps
     analyst.document.set(month=None, seed=0, snow=True, view=analyst.document.cameras[0])

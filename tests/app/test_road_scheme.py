@@ -79,7 +79,7 @@ def lay_the_lanes(analyst):
 def add_symbols_and_the_crossing(analyst):
     analyst.take("Z", "Cycle")
     analyst.measure(x=9, y=-4.15)
-    analyst.measure(angle=1.3)
+    analyst.measure(length=1.7, angle=1.3)
     analyst.keys("Shift+A")
     click_plan(analyst, (9.7, -4))
     analyst.measure(spacing=15)

@@ -1,16 +1,14 @@
 """The commands that find things in the scan and make a group of edits of them: markings, and vehicles."""
 
 from collections.abc import Callable, Sequence
-from itertools import takewhile
 
 from scanpaint.cloud import LocalBox, Scene
 from scanpaint.edits import Edit, Region, Shape, markings_in, traced_markings, vehicles_on_road
 from scanpaint.progress import Progress
+from scanpaint_app.state.groups import TRACED, VEHICLES, add_under_drawn
 from scanpaint_app.tools.measuring import rectangle
 from scanpaint_app.tools.toolbox import Toolbox
 from scanpaint_app.workers.jobs import JobKind, Jobs
-
-TRACED, VEHICLES = "Traced markings", "Vehicles"
 
 
 class Finding:
@@ -37,23 +35,15 @@ class Finding:
         region = Region(shape=Shape.AREA, parts=(outline,)) if outline else Region()
 
         def add(found: Sequence[Edit]) -> None:
-            if added := self._add_under_the_rest([edit.changed(group=group) for edit in found]):
-                notice = f"Edits added to the group “{group}”: {added:,}. Check them in the Edits panel."
+            known = {edit.parts for edit in self._document.project.edits}
+            if new := [edit.changed(group=group) for edit in found if edit.parts not in known]:
+                add_under_drawn(self._document, new, group)
+                notice = f"Edits added to the group “{group}”: {len(new):,}. Check them in the Edits panel."
             else:
                 notice = f"No {'more ' * bool(found)}{what} were found{' in the clip box' * bool(box)}."
             self._document.noticed.emit([notice])
 
         self._jobs.run(kind, lambda progress: find(scene, region, progress), add)
-
-    def _add_under_the_rest(self, found: Sequence[Edit]) -> int:
-        """Add and count those that are new. They are of the scan as it is, so they go under all that was drawn."""
-        edits = self._document.project.edits
-        known = {edit.parts for edit in edits}
-        if not (new := [edit for edit in found if edit.parts not in known]):
-            return 0
-        first = len(list(takewhile(lambda edit: not edit.parts or edit.group in (TRACED, VEHICLES), edits)))
-        self._document.commit(new[0].group, edits=(*edits[:first], *new, *edits[first:]))
-        return len(new)
 
 
 def _traced_over_bare_road(scene: Scene, region: Region, progress: Progress) -> list[Edit]:

@@ -1,11 +1,13 @@
 """Groups of edits: the runs that they form in the project's list, and the undo steps that change them."""
 
 from collections.abc import Sequence
-from itertools import count, groupby
+from itertools import count, groupby, takewhile
 from typing import NamedTuple
 
 from scanpaint.edits import Edit
 from scanpaint_app.state.document import Document
+
+TRACED, VEHICLES = "Traced markings", "Vehicles"
 
 
 class Run(NamedTuple):
@@ -21,6 +23,13 @@ def runs_of(edits: Sequence[Edit]) -> list[Run]:
     for group, members in groupby(edit.group for edit in edits):
         runs.append(Run(group, range(start, start := start + len(list(members)))))
     return runs
+
+
+def add_under_drawn(document: Document, found: Sequence[Edit], text: str) -> None:
+    """Add edits that were found in the scan. They are of the road as it is, so they must not cover what was drawn."""
+    edits = document.project.edits
+    first = len(list(takewhile(lambda edit: not edit.parts or edit.group in (TRACED, VEHICLES), edits)))
+    document.commit(text, edits=(*edits[:first], *found, *edits[first:]))
 
 
 def switch_group(document: Document, group: str, is_on: bool) -> None:

@@ -5,13 +5,14 @@ from functools import partial
 
 from scanpaint.edits import Edit
 from scanpaint_app.state.document import Document
+from scanpaint_app.state.groups import add_under_drawn
 from scanpaint_app.workers.worker import Worker
 
 Search = Callable[[], Edit | None]
 
 
 class Searches:
-    """A queue of them. Their edits are added in the order of the clicks, and none is dropped."""
+    """A queue of them. They run in the order of the clicks, and none is dropped."""
 
     def __init__(self, document: Document, say: Callable[[str], object]) -> None:
         self._document = document
@@ -31,7 +32,7 @@ class Searches:
         search, edit = result
         if self._waiting and search is self._waiting[0][0]:
             if edit:
-                self._document.add(edit)
+                add_under_drawn(self._document, [edit], edit.name)
             else:
                 self._say(self._waiting[0][1])
             self._go_on()
