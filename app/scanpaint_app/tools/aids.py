@@ -58,7 +58,7 @@ class DraftingAids(QObject):
         """The direction that is rightwards in the plan, in radians anticlockwise from east."""
         self._index: EditIndex | None = None
         self._markings: list[np.ndarray] = []
-        self._tracer = Worker(lambda request: marking_lines(*request, _TRACED_SQUARE), self)
+        self._tracer = Worker(lambda request: marking_lines(*request), self)
         self._tracer.done.connect(partial(setattr, self, "_markings"))
         document.opened.connect(self._start_afresh)
 
@@ -144,7 +144,8 @@ class DraftingAids(QObject):
 
     def _on_marking(self, place: np.ndarray, reach: float) -> np.ndarray | None:
         """The end or the centre line of a marking, among those that have been traced so far."""
-        self._tracer.submit((self._document.scene, tuple((place[:2] / _TRACED_SQUARE).round() * _TRACED_SQUARE)))
+        centre = tuple((place[:2] / _TRACED_SQUARE).round() * _TRACED_SQUARE)
+        self._tracer.submit((self._document.scene, centre, _TRACED_SQUARE))
         return snapped_to(self._markings, [line[[0, -1]] for line in self._markings], place, reach)
 
     def _start_afresh(self) -> None:

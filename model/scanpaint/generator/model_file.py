@@ -56,7 +56,7 @@ class MaterialCard(Card, frozen=True):
     """A material network's card, with the network."""
 
     task: str = "scan-to-materials"
-    weights: bytes = Field(b"", exclude=True, repr=False)
+    weights: bytes = Field(default=b"", exclude=True, repr=False)
     """As safetensors."""
 
     def with_network(self, network: MaterialNetwork) -> Self:

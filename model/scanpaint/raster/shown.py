@@ -65,7 +65,7 @@ def _retouched(scene: Scene, removed: np.ndarray) -> Scene:
     arrays = {name: values for name in POINT_ARRAYS if (values := getattr(scene, name)) is not None}
     if scene.planes:
         arrays |= {"slab_of": scene.planes.slab_of, "kind": scene.planes.kind}
-    own = {name: scene.scratch.zeros((count, *values.shape[1:]), values.dtype) for name, values in arrays.items()}
+    own: dict[str, Any] = {name: scene.scratch.zeros((count, *values.shape[1:]), values.dtype) for name, values in arrays.items()}
     pairs = [*zip(scene.points.T, points, strict=True), *zip(arrays.values(), own.values(), strict=True)]
     for chunk in scene.chunks():
         before, until = removed.searchsorted([chunk.start, chunk.stop])
@@ -76,7 +76,7 @@ def _retouched(scene: Scene, removed: np.ndarray) -> Scene:
         own[name][kept:] = values[exemplars]
     points[:, kept:] = np.hstack([points[:, :0], *(patch.position for patch in patches)])
     bounds = np.concatenate([block_bounds(points[:, chunk]) for chunk in scene.scratch.chunks(count)])
-    shared = {field.name: getattr(scene, field.name) for field in fields(Scene)}
+    shared: dict[str, Any] = {field.name: getattr(scene, field.name) for field in fields(Scene)}
     planes = scene.planes and Planes(scene.planes.slabs, own.pop("slab_of"), own.pop("kind"))
     changed: dict[str, Any] = {"points": points.T, "block_bounds": bounds, "rgb": None, "planes": planes}
     return _Retouched(**shared | own | changed, original=weakref.ref(scene))

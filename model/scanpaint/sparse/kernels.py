@@ -123,7 +123,7 @@ def _pair_up(neighbours: np.ndarray, offset: int, pairs: np.ndarray) -> int:
     for n in range(len(neighbours)):
         pairs[found, 0], pairs[found, 1] = n, neighbours[n, offset]
         found += np.uint32(neighbours[n, offset] != EMPTY)
-    return np.intp(found)
+    return int(found)
 
 
 @kernel

@@ -7,14 +7,15 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 LANES = 16
 _IR_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 Intrinsic = tuple[Any, Callable[..., Any]]
 """A signature, and the function that emits its code."""
+intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic  # its own type keeps the hidden first argument
 
 
 class _VectorType(types.Type):

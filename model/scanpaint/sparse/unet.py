@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -111,13 +111,14 @@ class SparseUNet(nn.Module):
         """`_from_level` for inference on a CPU, where a new array of the finest voxels costs as much as a layer."""
         voxels = levels[n]
         x = _linear(voxels.features, self.read[n]).add_(added)
-        for block in self.down[n]:
+        down, up = (cast(list[_Block], blocks[n]) for blocks in (self.down, self.up))
+        for block in down:
             block.infer(x, voxels)
         if n + 1 < self.depth:
             parents = voxels.parents.numpy()
             pooled = torch.from_numpy(kernels.mean_of_children(x.numpy(), parents, len(levels[n + 1].features)))
             coarse = self._infer_from_level(n + 1, levels, _linear(pooled, self.widen[n]))
             kernels.add_parents(x.numpy(), _linear(coarse, self.narrow[n]).numpy(), parents)
-        for block in self.up[n]:
+        for block in up:
             block.infer(x, voxels)
         return x

@@ -17,7 +17,7 @@ _TILE = 256
 
 
 @kernel
-def _hashed(i: int, j: int, k: int) -> float:
+def _hashed(i: int, j: int, k: int) -> np.float32:
     """A number in -1..1 for each point of a lattice."""
     mixed = i * 0x2545F4914F6CDD1D + j * 0x1B873593CC9E2D51 + k * 0x3C6EF372FE94F82B
     return np.float32(((mixed ^ mixed >> 29) * 0x5851F42D4C957F2D >> 40) / 2**23)
