@@ -142,7 +142,8 @@ def test_an_earth_centred_cloud_is_painted_and_clipped_as_the_plan_shows_it(new_
     field = analyst.docks.clip.corners[0].fields[0]
     analyst.type(field, field.value() + 0.01)
     shown = analyst.wait().views.plan.surface
-    low, high = shown.corner[:2], shown.corner[:2] + shown.pixel * np.array(shown.index.shape[::-1])
+    drawn = shown.corner + shown.pixel * np.argwhere(shown.hit)[:, ::-1]
+    low, high = drawn.min(axis=0), drawn.max(axis=0)
     assert [*low, *high] == pytest.approx(np.add([-5, -2, 5, 2], np.tile(middle[:2], 2)), abs=0.4)
 
     analyst.export(tmp_path / "part.las")

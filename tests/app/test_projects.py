@@ -167,7 +167,7 @@ def test_a_picture_shows_while_a_large_cloud_is_still_being_read(new_window, dem
 
 def test_a_model_file_is_picked_with_its_licence_and_kept_in_the_project(analyst, tmp_path):
     network, card = read_model("street")
-    network.out.bias.data += 0.5
+    network.decoder.layers[-1].bias.data += 0.5
     write_model(model := tmp_path / "mine.safetensors", network, card.model_copy(update={"licence": "<i>Ours only"}))
     picker, before = analyst.bench.toolbars.models, analyst.picture
     assert picker.licence.text() == card.licence

@@ -7,7 +7,7 @@ import laspy
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QApplication, QMessageBox
+from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit, QMessageBox
 
 from analyst import CTRL, LEFT, PLAIN, RIGHT, SHIFT, wait_until
 from scanpaint.cloud import Material
@@ -84,7 +84,9 @@ class Walk:
         self.history = History(self.analyst.document)
 
     def somewhere(self, widget):
-        return QPoint(self.random.randrange(4, widget.width() - 4), self.random.randrange(4, widget.height() - 4))
+        """A place in a widget, but on none of its fields, whose context menus would wait for a person."""
+        place = QPoint(self.random.randrange(4, widget.width() - 4), self.random.randrange(4, widget.height() - 4))
+        return self.somewhere(widget) if isinstance(widget.childAt(place), QAbstractSpinBox | QLineEdit) else place
 
     def a_view(self):
         views = self.analyst.views

@@ -9,6 +9,7 @@ from scanpaint_app.tools.pointer import Pointer
 from scanpaint_app.tools.shapes import Polygon
 
 _CLICK_PIXELS = 3
+_NONE_FOUND = "No marking was found there. Drag over one with Remove marking (X)."
 
 
 class MarkingRemover(Brush):
@@ -40,7 +41,7 @@ class MarkingRemover(Brush):
             marking = marking_at(scene, place)
             return marking.changed(box=dab.box, classes=dab.classes) if marking else dab
 
-        self.toolbox.searches.add(search)
+        self.toolbox.searches.add(search, under_drawn=True)
 
     def _stroke(self) -> Edit:
         assert self._first
@@ -64,4 +65,4 @@ class MarkingsRemover(Polygon):
             markings = markings_in(scene, area)
             return markings and markings.changed(box=area.box)
 
-        self.toolbox.searches.add(search, if_none="No marking was found there. Drag over one with Remove marking (X).")
+        self.toolbox.searches.add(search, _NONE_FOUND, under_drawn=True)

@@ -17,24 +17,27 @@ class Searches:
     def __init__(self, document: Document, say: Callable[[str], object]) -> None:
         self._document = document
         self._say = say
-        self._waiting: list[tuple[Search, str]] = []
+        self._waiting: list[tuple[Search, str, bool]] = []
         self._worker = Worker(lambda search: (search, search()), document)
         self._worker.done.connect(self._deliver)
         self._worker.failed.connect(self._go_on)
         document.opened.connect(self._start_afresh)
 
-    def add(self, search: Search, if_none: str = "") -> None:
+    def add(self, search: Search, if_none: str = "", under_drawn: bool = False) -> None:
         """Add the edit that a search finds, or else say `if_none`."""
-        self._waiting.append((partial(search), if_none))  # a new object, so the worker takes none for a repeat
+        self._waiting.append((partial(search), if_none, under_drawn))  # a new object, so none is taken for a repeat
         self._worker.submit(self._waiting[0][0])
 
     def _deliver(self, result: tuple[Search, Edit | None]) -> None:
         search, edit = result
         if self._waiting and search is self._waiting[0][0]:
-            if edit:
+            _, if_none, under_drawn = self._waiting[0]
+            if not edit:
+                self._say(if_none)
+            elif under_drawn:
                 add_under_drawn(self._document, [edit], edit.name)
             else:
-                self._say(self._waiting[0][1])
+                self._document.add(edit)
             self._go_on()
 
     def _go_on(self) -> None:

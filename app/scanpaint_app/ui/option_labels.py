@@ -39,11 +39,13 @@ LABELS = {
     "Export picture": {"picture-width": "Size"},
 }
 """Each field's label, by the command in the File menu that shows it, and by its command-line flag."""
+_WITHOUT_FIELD = {" (--scratch)": "", " give --poses": " open poses", " --edits": " File > Import edits"}
 
 
 def without_flags(message: str, open_dialog: str = "") -> str:
     """A message from the library with labels in place of its flags, and where to find those fields."""
-    message = message.replace(" (--scratch)", "").replace(" give --poses", " open poses")  # these have no field
+    for words, replacement in _WITHOUT_FIELD.items():
+        message = message.replace(words, replacement)
     for dialog, labels in LABELS.items():
         before = message
         for flag, label in labels.items():

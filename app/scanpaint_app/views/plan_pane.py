@@ -11,13 +11,14 @@ from scanpaint_app.views.overlays import LimitsBar, MeasureBar
 from scanpaint_app.views.plan_image import PlanStyle
 from scanpaint_app.views.plan_view import PlanView
 
+_SCAN_MODES = ColourBy.REFLECTANCE, ColourBy.INTENSITY, ColourBy.HEIGHT, ColourBy.MATERIAL
 _CEILINGS = {"Everything": np.inf, "Below 3 m": 3.0, "Ground only": GROUND_CEILING}
 
 
 class PlanPane(Pane):
     def __init__(self, toolbox: Toolbox) -> None:
         self.view = view = PlanView(toolbox)
-        self.colour_by = DropDown(choices(ColourBy.REFLECTANCE), "What the plan's colours show")
+        self.colour_by = DropDown(choices(*_SCAN_MODES), "What the plan's colours show")
         self.colour_by.setSizeAdjustPolicy(DropDown.SizeAdjustPolicy.AdjustToContents)
         self.ceiling = DropDown(_CEILINGS, "Leave out what is higher above the ground, to look under the trees")
         self.adjust = icon_button("contrast-box", "Adjust the limits of the colour scale")
@@ -41,7 +42,7 @@ class PlanPane(Pane):
 
     def _offer_modes(self) -> None:
         """Offer what this cloud and model can show. Only a model that colours points can colour the plan."""
-        modes = [ColourBy.REFLECTANCE, ColourBy.INTENSITY, ColourBy.HEIGHT, ColourBy.MATERIAL]
+        modes = list(_SCAN_MODES)
         modes += [ColourBy.GENERATED] * self._document.generator.colours_points
         modes += [ColourBy.ORIGINAL] * (self._document.scene.rgb is not None)
         chosen = self.colour_by.value
