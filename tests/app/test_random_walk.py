@@ -6,7 +6,9 @@ from pathlib import Path
 import laspy
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QAction
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit, QMessageBox
 
 from analyst import CTRL, LEFT, PLAIN, RIGHT, SHIFT, wait_until
@@ -14,6 +16,7 @@ from scanpaint.cloud import Material
 from scanpaint.edits import plan_lines
 from scanpaint_app.dialogs.deliverables import DeliverablesDialog
 from scanpaint_app.dialogs.import_drawing import ImportDrawingDialog
+from scanpaint_app.state.groups import Run
 from scanpaint_app.tools.toolbox import GROUPS
 
 ACTIONS = 1000
@@ -135,7 +138,7 @@ class Walk:
         if first is None or analyst.bench.toolbox.current.title != title:
             return
         before = document.project
-        places = [first + QPoint(*step) for step in ((0, 0), (0, 0), (70, 0), (70, 30), (0, 30))]
+        places = [first + QPoint(*step) for step in ((0, 0), (0, 0), (70, 0), (70, 30), (20, 30))]
         if self.random.random() < 0.5:
             analyst.click(plan, first)
             analyst.drag(plan, *places[1:], steps=1)
@@ -176,7 +179,15 @@ class Walk:
         self.analyst.views.picture.setFocus()
 
     def find(self):
-        self.analyst.menu("Tools", self.random.choice(["Remove vehicles", "Trace existing"]))
+        """Without opening the menu, which a job's dialog could prevent."""
+        text = self.random.choice(["Remove vehicles", "Trace existing"])
+        next(action for action in self.analyst.window.findChildren(QAction) if text in action.text()).trigger()
+
+    def switch_a_group(self):
+        panel = self.analyst.docks.edits
+        if headings := [number for number, row in enumerate(panel.rows.rows) if isinstance(row, Run)]:
+            panel.list.setCurrentIndex(panel.rows.index(self.random.choice(headings)))
+            QTest.keyClick(panel.list, Qt.Key.Key_Space)
 
     def import_the_drawing(self):
         self.analyst.window.dropped.emit([DRAWING])
@@ -287,6 +298,7 @@ class Walk:
             self.prove_a_tool: 20,
             self.type_measures: 8,
             self.work_the_list: 12,
+            self.switch_a_group: 4,
             self.find: 3,
             self.import_the_drawing: 2,
             self.key: 44,
