@@ -13,6 +13,7 @@ import typer
 from box_sets import write_boxes
 from scanpaint import read_edits, read_poses
 from scanpaint.cli.main import app, run
+from scanpaint.generator import shipped_models
 from scanpaint.project import Deliverable, Project, write_project
 from scanpaint.simulator.demo_files import write_demo
 from town import write_town
@@ -39,7 +40,7 @@ def stand_ins(tmp_path_factory):
     for name in ("my-survey", "street", "tiles"):
         (folder / name).mkdir()
     shutil.copytree(write_survey(folder / "my-survey"), folder, dirs_exist_ok=True)
-    for name in ("street.laz", "cloud.laz", "street/cloud.laz", "tiles/cloud.laz"):
+    for name in ("street.laz", "cloud.laz", "street/cloud.laz", "tiles/tile_07.laz"):
         (cloud := laspy.read(folder / "cloud.las")).write(folder / name)
     poses = (folder / "transforms.json").read_text().replace("cloud.las", "")
     for name in ("transforms.json", "street/transforms.json"):
@@ -57,6 +58,7 @@ def stand_ins(tmp_path_factory):
     write_project(
         folder / "job.scanpaint", Project((folder / "cloud.laz",), viewpoints=viewpoints, deliverables=listed)
     )
+    shutil.copy(shipped_models()["street-open"], folder / "mine.safetensors")
     write_town(folder / "town.laz")
     write_boxes(folder / "my-boxes", "yolo")
     return folder
@@ -65,7 +67,7 @@ def stand_ins(tmp_path_factory):
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
 def test_the_commands_run(page, stand_ins, tmp_path, monkeypatch, request):
     """Those that need a display, a cluster or the public data are only parsed."""
-    if page.name in ("aerial.md", "scale.md", "training.md"):
+    if page.name in ("aerial.md", "evaluation.md", "scale.md", "training.md"):
         request.getfixturevalue("model_hub")
     monkeypatch.chdir(shutil.copytree(stand_ins, tmp_path / "job"))
     for words in commands(page):

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ from PIL import Image
 
 from scanpaint import Edit, read_cloud, read_poses, write_edits
 from scanpaint.project import Project, write_project
-from survey_files import UTM, assert_only_colour_changed
+from survey_files import OLD_STREET, UTM, assert_only_colour_changed
 
 LINE = Edit(shape="line", parts=[np.add(UTM, [(4, 0, 0), (9, 0, 0)]).tolist()], width=0.3)
 
@@ -74,9 +75,10 @@ def test_render_replaces_its_own_picture_but_never_a_photo(scanpaint):
     assert (image("view.png") == (255, 0, 0)).all()
 
 
-def test_colourize_gives_seen_points_the_pictures_colour_and_hidden_ones_none_of_it(scanpaint, job):
-    assert "generated" in scanpaint("colorize yard.las --poses poses.json -o out.laz").err
-    scanpaint("render --poses poses.json -o out")
+def test_an_image_model_gives_seen_points_the_pictures_colour_and_hidden_ones_none_of_it(scanpaint, job):
+    shutil.copy(OLD_STREET, "old.safetensors")
+    assert "generated" in scanpaint("colorize yard.las --poses poses.json --model old.safetensors -o out.laz").err
+    scanpaint("render --poses poses.json --model old.safetensors -o out")
     assert_only_colour_changed(job / "yard.las", job / "out.laz")
     las = laspy.read("out.laz")
     (x, y, z), rgb = (las.xyz - UTM).T, np.column_stack([las.red, las.green, las.blue]) / 257
@@ -85,6 +87,14 @@ def test_colourize_gives_seen_points_the_pictures_colour_and_hidden_ones_none_of
     assert (las.colour_source[wall] == 1).all()
     assert np.median(np.abs(rgb[wall] - image("out/view.png")[rows, columns])) <= 2
     assert not las.colour_source[behind].any() and not np.ptp(rgb[behind], axis=1).any()
+
+
+def test_poses_do_not_change_the_colours_of_a_model_that_colours_points(scanpaint):
+    scanpaint("colourize yard.las --poses poses.json -o posed.las")
+    scanpaint("colourize yard.las -o alone.las")
+    posed, alone = laspy.read("posed.las"), laspy.read("alone.las")
+    assert posed.points == alone.points
+    assert (posed.colour_source == 1).all()
 
 
 def test_pose_options_reach_the_pose_reader(scanpaint, job):
@@ -128,7 +138,7 @@ def test_a_project_gives_what_its_options_give(scanpaint, job):
         ("colourize poses.json -o out.las", "poses.json: not a kind of cloud"),
         ("colourize yard.las --poses cut.json -o out.las", "cut.json: not valid JSON"),
         ("colourize yard.las --poses none.json -o out.las", "none.json: No such file"),
-        ("colourize yard.las --poses blind.json -o out.las", "No camera sees any point"),
+        ("colourize yard.las --poses blind.json --model old.safetensors -o out.las", "No camera sees any point"),
         ("colourize yard.las --edits cut.json -o out.las", "cut.json: not valid JSON"),
         ("colourize yard.las -o nowhere/out.las", "does not exist"),
         ("colourize yard.las -o yard.las", "never overwritten"),
@@ -148,6 +158,7 @@ def test_a_project_gives_what_its_options_give(scanpaint, job):
     ],
 )
 def test_a_mistake_is_one_line_and_changes_nothing(scanpaint, job, line, cause):
+    shutil.copy(OLD_STREET, "old.safetensors")
     (job / "empty.las").touch()
     (job / "cut.las").write_bytes((job / "yard.las").read_bytes()[:9000])
     (job / "cut.json").write_text('{"frames": [')

@@ -18,7 +18,7 @@ from scanpaint.camera.photos import is_photo
 from scanpaint.io.images import MARKABLE_SUFFIXES, write_image
 from scanpaint.jobs import export as exporting
 from scanpaint.project import Project, write_project
-from survey_files import UTM, write_las, yard
+from survey_files import OLD_STREET, UTM, write_las, yard
 
 POSED = "--poses poses.json"
 
@@ -222,7 +222,8 @@ def test_a_clipped_export_reports_the_points_that_it_wrote(scanpaint, job):
     box = tuple(map(tuple, np.add(UTM, [(0, -2, -1), (12, 2, 9)]).tolist()))
     project = Project((job / "yard.las",), job / "poses.json")
     write_project("a.scanpaint", replace(project, clip_box=box, clips_export=True))
-    summary = scanpaint("colourize a.scanpaint -o out.laz").err.split("out.laz: ")[1]
+    shutil.copy(OLD_STREET, "old.safetensors")  # it leaves points of all three kinds
+    summary = scanpaint("colourize a.scanpaint --model old.safetensors -o out.laz").err.split("out.laz: ")[1]
     grey, generated, near = np.bincount(laspy.read("out.laz").colour_source)
     assert grey + generated + near < len(laspy.read("yard.las")) / 2
     assert summary.startswith(f"{generated:,} generated, {near:,} from a neighbour, {grey:,} grey")

@@ -35,7 +35,9 @@ def picture_of(tmp_path_factory):
     def picture(to_file=in_metres, fields=lambda linear: {"intensity": linear.round()}, **settings):
         path = write_las(tmp_path_factory.mktemp("units") / "a.las", to_file(xyz), **fields(intensity), **settings)
         camera = Camera.from_angles("view", to_file(EYE), 0, -5, 90, Lens(192, 128, 150, 150, 96, 64))
-        return generator.render(scanpaint.rasterize(read_cloud(path), camera)).astype(float)
+        frame = (cloud := read_cloud(path)).frame
+        place = frame.to_local(to_file(np.zeros(3))) + np.multiply(frame.origin, frame.metres_per_unit)
+        return generator.render(scanpaint.rasterize(cloud, camera)).astype(float), place
 
     return picture
 
@@ -55,7 +57,9 @@ def picture_of(tmp_path_factory):
     ids=["US feet", "heights in feet", "degrees", "8 bits", "decibels"],
 )
 def test_one_scene_gives_one_picture_however_it_is_written(picture_of, settings):
-    assert np.abs(picture_of(**settings) - picture_of()).mean() < 2
+    """Texture and objects' colours belong to a place, so the scene in metres is put at the same one."""
+    picture, place = picture_of(**settings)
+    assert np.abs(picture - picture_of(lambda xyz: xyz + place)[0]).mean() < 2
 
 
 def test_the_picture_does_depend_on_units(picture_of):

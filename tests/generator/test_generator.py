@@ -91,6 +91,7 @@ def test_a_month_with_real_photos_looks_like_its_neighbours(model, tmp_path):
     """Nearly all winter photos are dated January, and the network must not learn their walls and sky by that."""
     assert run(["demo", str(tmp_path)]) == 0
     cloud, cameras = scanpaint.read_cloud(tmp_path / "cloud.laz"), scanpaint.read_poses(tmp_path / "transforms.json")
-    view = IncrementalRenderer(scanpaint.load_generator(model), scanpaint.rasterize(cloud, cameras[0]))
+    snowless = scanpaint.load_generator(model).styled(snow=False)  # snow is meant to be deepest in January
+    view = IncrementalRenderer(snowless, scanpaint.rasterize(cloud, cameras[0]))
     december, january, february = (view.render(month, []).astype(int) for month in (12, 1, 2))
     assert np.percentile(np.abs(january - (december + february) / 2).max(axis=2), 90) < 12

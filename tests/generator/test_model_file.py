@@ -24,11 +24,11 @@ def test_a_file_that_is_no_model_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("changed", "cause"),
     [
-        ({"out.bias": torch.full((14,), torch.nan)}, "out.bias hold NaN or infinity"),
-        ({"out.bias": torch.full((14,), torch.inf)}, "out.bias hold NaN or infinity"),
-        ({"down.0.1.running_var": -torch.ones(32)}, "are negative"),
-        ({"down.0.0.weight": torch.ones(32, 3, 4, 4)}, r"down.0.0.weight it has 32×3×4×4, and needs 32×\d+×4×4"),
-        ({"out.bias": None}, "out.bias it has nothing, and needs 14"),
+        ({"renderer.out.bias": torch.full((14,), torch.nan)}, "out.bias hold NaN or infinity"),
+        ({"renderer.out.bias": torch.full((14,), torch.inf)}, "out.bias hold NaN or infinity"),
+        ({"renderer.down.0.1.running_var": -torch.ones(32)}, "are negative"),
+        ({"renderer.down.0.0.weight": torch.ones(32, 3, 4, 4)}, r"0.weight it has 32×3×4×4, and needs 32×\d+×4×4"),
+        ({"renderer.out.bias": None}, "out.bias it has nothing, and needs 14"),
         ({"more": torch.ones(2)}, "more it has 2, and needs nothing"),
     ],
 )

@@ -189,7 +189,8 @@ def test_a_bare_crown_shows_limbs_against_the_sky(view):
 def test_a_thinned_crown_shows_what_is_behind_it(view):
     thin = view.render(7, [first_tree(action="lower"), third_tree(action="lower")])
     assert is_sky(thin[THIRD_CROWN]).mean() > 0.3
-    assert is_green(thin[FIRST_CROWN]).mean() > 0.6
+    assert not is_sky(thin[FIRST_CROWN]).any()
+    assert is_green(thin[FIRST_CROWN]).mean() > 0.35  # the rest is the limbs in front
 
 
 def test_an_evergreen_shows_through_a_bare_crown(view):

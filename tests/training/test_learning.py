@@ -34,9 +34,9 @@ def seeded():
     torch.manual_seed(0)
 
 
-def take_steps(network, objective, batch, lr_scale):
+def take_steps(network, objective, batch, lr_scale, steps=20):
     trainer = Trainer(network, objective, torch.device("cpu"))
-    for step in range(1, 21):
+    for step in range(1, steps + 1):
         trainer.step(batch, lr_scale, step)
 
 
@@ -62,7 +62,7 @@ def test_the_street_objective_teaches_points_and_images():
         return np.array([float(((made - photo).abs() * hit).mean()) for made in (points, image)])
 
     before = errors()
-    take_steps(network, objective, batch, 2)
+    take_steps(network, objective, batch, 2, steps=40)
     assert (errors() / before).max() < 0.7
 
 

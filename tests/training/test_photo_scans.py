@@ -111,7 +111,7 @@ def test_photos_become_a_dataset_that_training_reads(tmp_path, capsys):
     [frame] = index_dataset(DatasetSpec(paths=(tmp_path / "pairs",)), print).training_frames
     cloud = frame.cloud.read()
     index = rasterize(cloud, frame.camera, "cpu").index
-    assert str(frame.camera.date) == "2025-06-23"
+    assert (frame.camera.season, frame.camera.date) == ("autumn", None)  # the option outranks the name
     assert (read_dimension(cloud, "material")[index] == materials)[index >= 0].mean() > 0.6
 
 

@@ -29,7 +29,7 @@ class IncrementalRenderer:
         self._shape = self._view.inputs.geometry.shape[1:]
         on_screen = prepared.filled.samples
         self._on_screen = self._view.channels if on_screen is self._view.inputs.samples else Replay(on_screen)
-        self._encoded: tuple[Channels, Decoder] | None = None
+        self._encoded: tuple[Channels, tuple[Edit, ...], Decoder] | None = None
         self._shown: tuple[Channels, float | None, np.ndarray] | None = None
 
     def channels(self, edits: Sequence[Edit]) -> Channels:
@@ -44,9 +44,10 @@ class IncrementalRenderer:
         if draft and self._shown and self._shown[1] == season:
             image = self._patched(edits, *self._shown)
         if image is None:
-            if self._encoded is None or self._encoded[0] is not channels:
-                self._encoded = channels, self._view.encode(edits)
-            image = self._encoded[1](season)
+            unseen = tuple(edits) if self._view.SHOWS_HIDDEN_POINTS else ()
+            if self._encoded is None or self._encoded[0] is not channels or self._encoded[1] != unseen:
+                self._encoded = channels, unseen, self._view.encode(edits)
+            image = self._encoded[2](season)
         self._shown = channels, season, image
         return self._view.inputs.postprocess(image)
 

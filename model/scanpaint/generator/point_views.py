@@ -32,6 +32,8 @@ _MIDWINTER = 1.0
 class PointView(View):
     """A view through the renderer of a `NeuralPoints` model."""
 
+    SHOWS_HIDDEN_POINTS = True
+
     def __init__(self, network: ImageNetwork, colours: PointColours, inputs: PerspectiveInput) -> None:
         self.inputs = inputs
         self._colours = colours

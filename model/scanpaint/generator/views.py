@@ -1,7 +1,7 @@
 """A model's view of a scene, in two steps: encoding, which the month has no part in, and decoding for a month."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 import torch
@@ -33,6 +33,8 @@ Decoder = Callable[[float | None], np.ndarray]
 class View(Protocol):
     """One view, of either kind of model."""
 
+    SHOWS_HIDDEN_POINTS: ClassVar[bool] = False
+    """Whether an edit can change the image without changing `channels`."""
     inputs: GeneratorInput
 
     def channels(self, edits: Sequence[Edit]) -> Channels:

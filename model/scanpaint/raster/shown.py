@@ -65,7 +65,9 @@ def _retouched(scene: Scene, removed: np.ndarray) -> Scene:
     arrays = {name: values for name in POINT_ARRAYS if (values := getattr(scene, name)) is not None}
     if scene.planes:
         arrays |= {"slab_of": scene.planes.slab_of, "kind": scene.planes.kind}
-    own: dict[str, Any] = {name: scene.scratch.zeros((count, *values.shape[1:]), values.dtype) for name, values in arrays.items()}
+    own: dict[str, Any] = {
+        name: scene.scratch.zeros((count, *values.shape[1:]), values.dtype) for name, values in arrays.items()
+    }
     pairs = [*zip(scene.points.T, points, strict=True), *zip(arrays.values(), own.values(), strict=True)]
     for chunk in scene.chunks():
         before, until = removed.searchsorted([chunk.start, chunk.stop])

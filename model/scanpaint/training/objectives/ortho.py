@@ -4,8 +4,9 @@ import torch
 from torch import Tensor
 
 from scanpaint.datasets.images import cielab
+from scanpaint.datasets.labels import UNLABELLED
 from scanpaint.generator.inputs.ortho import OrthoInput
-from scanpaint.generator.networks.unet import UNet
+from scanpaint.generator.networks.unet import MATERIALS, UNet
 from scanpaint.training import losses
 from scanpaint.training.data.examples import Example
 from scanpaint.training.data.targets import material_shares
@@ -45,13 +46,14 @@ class OrthoObjective(Objective):
         scanned = (OrthoInput.channel(batch.geometry, "density") * 4).clamp(max=1)
         judged = slice(max(1, len(pred) // 4))
         fake, real = (torch.cat([inputs[judged, :2], (x * scanned)[judged] * 2 - 1], 1) for x in (pred, target))
+        labels = batch.materials.masked_fill(batch.materials >= MATERIALS, UNLABELLED)
         terms = {
             "colour": _cielab_loss(pred, target, scanned, _has_own_hue(batch)),
             "contrast": losses.contrast_loss(pred, target, scanned),
             "chroma noise": losses.chroma_noise_loss(pred),
             "markings": losses.weighted_mean((pred - target).abs(), batch.markings, least=300),
             "foliage": losses.colour_loss(pred, target, batch.brushed),
-            "materials": losses.segmentation_loss(logits, batch.materials, scanned[..., ::2, ::2]),
+            "materials": losses.segmentation_loss(logits, labels, scanned[..., ::2, ::2]),
             "adversarial": losses.gan_loss(call_frozen(self.discriminator, fake)[-1:], real=True),
             "discriminator": losses.gan_loss(self.discriminator(real)[-1:], real=True)
             + losses.gan_loss(self.discriminator(fake.detach())[-1:], real=False),

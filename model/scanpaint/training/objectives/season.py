@@ -115,6 +115,9 @@ def _synthetic_samples(device: torch.device) -> tuple[Tensor, Tensor, Conditions
     colours = (grey * (hue + 0.3 * (uniform(3) - 0.5))).lerp(
         uniform(3), torch.maximum(told, sometimes(0.2)) * uniform()
     )
+    bleached = measured * shares[Material.FOLIAGE] * sometimes(0.4)  # by the sky behind the crown
+    sky = (0.55 + 0.45 * uniform()) * (1 - constant((0.35, 0.2, 0.0), grey)[:, None, None] * uniform())
+    colours = colours.lerp(sky, bleached)
     timing, shade, patches = uniform(3) * 2 - 1
     exposure = (uniform() * 1.5 - 0.3).clamp(0, 1)
     conditions = Conditions(timing, shade, patches, exposure, sometimes(0.35), sometimes(0.15), measured, told)
