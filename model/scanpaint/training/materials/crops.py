@@ -87,14 +87,23 @@ def distorted(crop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         xyz += rng.standard_normal(xyz.shape, np.float32) * _log_uniform(rng, 0.003, 0.02)
     if rng.random() < 0.25:
         xyz[:, 2] += _rings(xyz, rng) * rng.uniform(0, 0.012)
-    if rng.random() < 0.2:  # two passes that are not quite registered
-        xyz[is_second := rng.random(len(xyz)) < rng.uniform(0.1, 0.5)] += rng.normal(0, (0.06, 0.06, 0.045))
-        crop["height"][is_second] += rng.uniform(0, 0.05)
-    crop["height"] = _misjudged(crop["height"] * scale, xyz, rng)
     crop["reflectance"] = _remapped(crop, rng)
+    if rng.random() < 0.3:
+        _add_second_scanner(crop, xyz, rng)
+    crop["height"] = _misjudged(crop["height"] * scale, xyz, rng)
     xyz += rng.uniform(-7, 7, 3).astype(np.float32)
     crop["xyz"] = xyz.round(2) if rng.random() < 0.3 else xyz
     return crop
+
+
+def _add_second_scanner(crop: np.ndarray, xyz: np.ndarray, rng: np.random.Generator) -> None:
+    """Gives some points of a region another pass's registration and gain. A road there is rough, but is no lawn."""
+    in_region = _waves(xyz, rng, rng.uniform(10, 40)) > rng.uniform(-1.5, 0.6)
+    is_second = in_region & (rng.random(len(xyz)) < rng.uniform(0.1, 0.7))
+    xyz[is_second] += rng.normal(0, (0.06, 0.06, 0.04))
+    crop["height"][is_second] += rng.uniform(0, 0.05)
+    if _has_reflectance(crop):
+        crop["reflectance"][is_second] = (crop["reflectance"][is_second] * math.exp(rng.normal(0.1, 0.3))).clip(max=1)
 
 
 def _misjudged(height: np.ndarray, xyz: np.ndarray, rng: np.random.Generator) -> np.ndarray:

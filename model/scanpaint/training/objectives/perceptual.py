@@ -14,6 +14,7 @@ from scanpaint.training.objectives.base import Losses, call_frozen
 
 _RESNET_STAGE_WEIGHTS = (0.15, 0.35, 0.4, 0.1)
 _FINE_STAGES = 3  # of the ResNet, which the discriminator reads; the last is too coarse
+_HUE_GRADIENT = 0.2
 _MAX_SHIFT = 8  # pixels; a random shift hides the backbones' strides, which the generator would draw as a grid
 
 
@@ -35,7 +36,7 @@ class FeatureLosses(nn.Module):
         judged = min(paired + -(-photos // 4), len(images))  # a few simulated scans must look like photos too
         shift = torch.randint(-_MAX_SHIFT, _MAX_SHIFT, (2,), device=images.device)
         weight = _shifted((1 - 2 * box_blur(targets.unscanned[:judged], 3)).relu(), shift)
-        fake_images = _shifted(_stop_low_frequency_gradient(torch.cat([points[:paired], images[:judged]])), shift)
+        fake_images = _shifted(_with_gradient_for_detail(torch.cat([points[:paired], images[:judged]])), shift)
         real_images = _shifted(targets.images[:paired], shift)
         terms = {}
 
@@ -73,7 +74,11 @@ def _shifted(images: Tensor, shift: Tensor) -> Tensor:
     return images
 
 
-def _stop_low_frequency_gradient(images: Tensor) -> Tensor:
-    """The images, with no gradient for broad colour, which a perceptual loss pulls to the dark blue of shadows."""
-    broad = F.interpolate(F.avg_pool2d(images, 16), scale_factor=16)
-    return images - (broad - broad.detach())
+def _with_gradient_for_detail(images: Tensor) -> Tensor:
+    """The images, with no gradient for broad colour and little for hue.
+
+    A perceptual loss would pull the first to the dark blue of shadows, and draw leaves as rainbow stripes.
+    """
+    detail = images - F.interpolate(F.avg_pool2d(images, 16), scale_factor=16)
+    detail = detail.mean(1, keepdim=True).lerp(detail, _HUE_GRADIENT)
+    return images.detach() + (detail - detail.detach())
