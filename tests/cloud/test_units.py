@@ -36,7 +36,7 @@ def picture_of(tmp_path_factory):
         path = write_las(tmp_path_factory.mktemp("units") / "a.las", to_file(xyz), **fields(intensity), **settings)
         camera = Camera.from_angles("view", to_file(EYE), 0, -5, 90, Lens(192, 128, 150, 150, 96, 64))
         frame = (cloud := read_cloud(path)).frame
-        place = frame.to_local(to_file(np.zeros(3))) + np.multiply(frame.origin, frame.metres_per_unit)
+        place = frame.to_local(to_file(np.zeros(3))) + frame.anchor_metres
         return generator.render(scanpaint.rasterize(cloud, camera)).astype(float), place
 
     return picture

@@ -64,6 +64,10 @@ class LocalFrame:
         """The origin in steps of ANCHOR. Adding it makes a place's number on a grid the same in every tile."""
         return np.rint(np.multiply(self.origin, self.metres_per_unit) / ANCHOR).astype(np.int64)
 
+    @property
+    def anchor_metres(self) -> np.ndarray:
+        return self.anchor * ANCHOR
+
     def to_local(self, xyz: ArrayLike) -> np.ndarray:
         """(..., 3) file coordinates to float64 local metres."""
         xyz = np.asarray(xyz, np.float64)

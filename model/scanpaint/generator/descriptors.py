@@ -51,7 +51,7 @@ def describe_points(
     """(N, DESCRIPTOR) int8, in LEVELS to the unit, for a scene that has its materials."""
     assert scene.material is not None
     attributes = scene.height, scene.reflectance, scene.material
-    origin = np.multiply(scene.frame.origin, scene.frame.metres_per_unit)
+    origin = scene.frame.anchor_metres
     descriptors = scene.scratch.zeros((len(scene), DESCRIPTOR), np.int8)
 
     @torch.inference_mode()

@@ -187,7 +187,7 @@ def has_leaf(cover: torch.Tensor, order: torch.Tensor) -> torch.Tensor:
 
 
 def world_noise(scene: Scene, position: np.ndarray, frequency: float = 1) -> np.ndarray:
-    origin = np.multiply(scene.frame.origin, scene.frame.metres_per_unit)
+    origin = scene.frame.anchor_metres
     return point_noise(position * np.float32(frequency), origin * frequency)
 
 
