@@ -109,7 +109,7 @@ def test_a_line_takes_a_presets_colour_and_goes_back_to_white(close):
         analyst.click_on(analyst.views.plan, close.at(6, y, 0), close.at(12, y, 0))
         analyst.keys("Return")
     assert [(edit.colour, edit.action, edit.width) for edit in analyst.edits] == [
-        (PRESETS["Red lane"]["colour"], "keep", 1.5),
+        (PRESETS["Red lane"]["colour"], "set", 1.5),
         (PRESETS["Yellow line"]["colour"], "set", 0.15),
         (None, "set", 0.15),
     ]

@@ -20,12 +20,15 @@ from scanpaint_app.state.groups import Run
 from scanpaint_app.tools.toolbox import GROUPS
 
 ACTIONS = 1000
+MOST_EDITS = 300
+"""Copying all edits again and again would make the walk take hours."""
 DRAWING = Path(__file__).parents[2] / "docs/road-scheme.dxf"
 TOOLS = {tool.title: tool for group in GROUPS for tool in group}
 LOOKING = {"Eyedropper", "Ruler", "Threshold region", "Look around", "Drop camera", "Turn the plan"}
 """The tools that make no undo step."""
 STEPS = "Vehicles", "Traced markings", "Import", "Add to Group", "Switch", "Change the deliverables"
 """How the undo steps of the commands begin."""
+FINDING = "Remove vehicles", "Trace existing"
 TOOL_KEYS = [tool.key for tool in TOOLS.values()]
 OTHER_KEYS = ["Ctrl+Z", "Ctrl+Z", "Ctrl+Y", "Return", "Backspace", "Esc", "Del", "[", "]", "Left", "Right", "PgUp"]
 OTHER_KEYS += ["PgDown", "W", "A", "S", "D", "R", "F", "\\", "Y", "Ctrl+0", "Ctrl+B", "Home"]
@@ -81,6 +84,10 @@ class Walk:
         self.windows = self.cancels = self.most_edits = 0
         self.told, self.steps = set(), set()
         self.unproven = set(TOOLS) - LOOKING
+        for command in FINDING:  # later on, the clip box or the edits may leave them nothing to find
+            self.analyst.menu("Tools", command)
+            self.analyst.wait()
+            self.steps.add(self.history.stack.undoText())
 
     def start(self):
         self.analyst = self.new_window().start(self.files[0], poses=self.files[1])
@@ -180,7 +187,7 @@ class Walk:
 
     def find(self):
         """Without opening the menu, which a job's dialog could prevent."""
-        text = self.random.choice(["Remove vehicles", "Trace existing"])
+        text = self.random.choice(FINDING)
         next(action for action in self.analyst.window.findChildren(QAction) if text in action.text()).trigger()
 
     def switch_a_group(self):
@@ -289,6 +296,9 @@ class Walk:
         self.steps.add(self.history.stack.undoText())
         if dialog := self.dialog:
             return self.deal_with(dialog)
+        if len(self.analyst.edits) > MOST_EDITS:
+            self.analyst.docks.edits.select_all()
+            self.analyst.docks.edits.delete_selected()
         weights = {
             self.drag: 50,
             self.interrupted_drag: 14,

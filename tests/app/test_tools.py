@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QLabel
 
 import roads
 from analyst import CTRL, RIGHT
+from scanpaint.cloud.materials import PLANTS
 from scanpaint.cloud.samples import Samples
 from scanpaint.edits import apply_edits
 from scenes import file_xyz
@@ -203,7 +204,8 @@ def test_the_foliage_brush_is_soft_raises_or_lowers_and_touches_only_vegetation(
     raised = street.change
     assert raised.min() == 0
     assert raised[street.is_crown & (gap < 0.8)].mean() > 2 * raised[street.is_crown & (gap > 1.4) & (gap < 2)].mean()
-    assert not raised[~np.isin(street.cloud.classification, (3, 4, 5)) | (gap > 5)].any()
+    is_plant = np.isin(street.cloud.classification, (3, 4, 5)) | np.isin(street.cloud.material, PLANTS)  # trunks too
+    assert not raised[~is_plant | (gap > 5)].any()
     analyst.keys("Ctrl+Z")
     analyst.drag(analyst.views.picture, place, place + QPoint(3, 0), modifier=CTRL)
     assert street.change.max() == 0 > street.change.min()
@@ -259,7 +261,8 @@ def test_a_range_on_the_histogram_is_masked_counted_and_applied_in_a_region(anal
     analyst.keys("Return")
     analyst.choose(panel.on, "Ground")
     analyst.click(panel.apply)
-    assert street.reflectance[street.near(5.2, 34.8, 0, 4.8) & street.is_road & (scanned >= low)] == pytest.approx(0.3)
+    on_road = street.near(5.2, 34.8, 0, 4.8) & (street.cloud.classification == 11)
+    assert street.reflectance[on_road & (scanned >= low)] == pytest.approx(0.3)
     assert not street.change[~street.near(4.8, 35.2, 0, 5.2) | (scanned < low) | (street.z > 0.4)].any()
     analyst.show_panel("Edits")
     assert not tinted()

@@ -33,8 +33,8 @@ def _preset(on: Target, **effect: Any) -> dict[str, Any]:
 PRESETS: dict[str, dict[str, Any]] = {
     "Lane paint": _preset(Target.GROUND, reflectance=1.0),
     "Yellow line": _preset(Target.GROUND, reflectance=1.0, material="marking", colour="#e0c020"),
-    "Red lane": _preset(Target.GROUND, material="road", colour="#b03a2e"),
-    "Green lane": _preset(Target.GROUND, material="road", colour="#3f8a5a"),
+    "Red lane": _preset(Target.GROUND, reflectance=0.25, material="road", colour="#b03a2e"),
+    "Green lane": _preset(Target.GROUND, reflectance=0.25, material="road", colour="#3f8a5a"),
     "Asphalt": _preset(Target.GROUND, reflectance=0.25, material="road"),
     "Paving": _preset(Target.GROUND, material="pavement"),
     "Lawn": _preset(Target.GROUND, material="grass"),

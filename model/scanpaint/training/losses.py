@@ -55,6 +55,14 @@ def green_loss(pred: Tensor, is_plant: Tensor, is_built: Tensor) -> Tensor:
     )
 
 
+def dull_ground_loss(pred: Tensor, reflectance: Tensor, is_road: Tensor, is_pavement: Tensor) -> Tensor:
+    """A hinge loss that lets paving be white only where its reflectance says so. Else every edge gets a line."""
+    grey = pred.mean(1, keepdim=True)
+    on_road = (grey - 0.52 - 2.5 * (reflectance - 0.36).relu()).relu()
+    on_pavement = (grey - 0.6 - 2 * (reflectance - 0.6).relu()).relu()
+    return weighted_mean(is_road * on_road + is_pavement * on_pavement, is_road + is_pavement)
+
+
 def false_marking_loss(pred: Tensor, target: Tensor, weight: Tensor) -> Tensor:
     """A penalty on pixels that are brighter than their surroundings, where nothing near them is in the target."""
     of_pred, of_target = (grey - box_blur(grey, 11) for grey in (pred.mean(1, True), target.mean(1, True)))

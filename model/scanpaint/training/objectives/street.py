@@ -39,6 +39,7 @@ WEIGHTS = {
     "false markings": (6.0, 20.0),
     "edits": (0.8, 1.2),
     "green": (3.0, 6.0),
+    "dull ground": (10.0, 15.0),
     "preview": (2.0, 3.0),
 }
 """Each loss's weight in a quick run and in a thorough one, for images and points alike. Most rise to balance ConvNeXt
@@ -105,6 +106,7 @@ class StreetObjective(Objective):
             "green": losses.green_loss(
                 drawn.points, *(unhinted * _is_one_of(batch.told, some) for some in (_PLANTS, _BUILT))
             ),
+            "dull ground": _dull_ground_loss(drawn.points, batch, unhinted),
             "preview": losses.preview_loss(drawn.images, drawn.shown, hit),
         }
         return {name: WEIGHTS[name.removeprefix(_POINTS)][self._thorough] * term for name, term in terms.items()}
@@ -139,6 +141,13 @@ def _pixel_losses(
         "false markings": losses.false_marking_loss(pred, target, road),
         "edits": losses.weighted_mean(error, batch.brushed * weight, least=300),
     }
+
+
+def _dull_ground_loss(points: Tensor, batch: Example, weight: Tensor) -> Tensor:
+    smoothed, _, _, _, _, painted = batch.points[:, :6].split(1, 1)
+    kinds = (Material.ROAD, Material.MARKING), (Material.PAVEMENT,)
+    masks = (weight * (1 - painted) * _is_one_of(batch.told, kind) for kind in kinds)
+    return losses.dull_ground_loss(points, (smoothed + 1) / 2, *masks)
 
 
 def _is_one_of(labels: Tensor, materials: tuple[Material, ...]) -> Tensor:
