@@ -84,6 +84,7 @@ class Walk:
         self.windows = self.cancels = self.most_edits = 0
         self.told, self.steps = set(), set()
         self.unproven = set(TOOLS) - LOOKING
+        self.first_picture = self.analyst.picture
         for command in FINDING:  # later on, the clip box or the edits may leave them nothing to find
             self.analyst.menu("Tools", command)
             self.analyst.wait()
@@ -328,7 +329,6 @@ class Walk:
 
 def test_a_random_walk_ends_well_and_can_be_undone(new_window, small_street, tmp_path):
     walk = Walk(new_window, small_street, tmp_path, seed=1)
-    first_picture = walk.analyst.picture
     for number in range(3 * ACTIONS):
         if number >= ACTIONS and not walk.uncovered:
             break
@@ -349,4 +349,4 @@ def test_a_random_walk_ends_well_and_can_be_undone(new_window, small_street, tmp
     assert not stack.canUndo()
     analyst.bench.importing.keep_measured_colour(True)  # looking around makes no undo steps
     analyst.document.set(month=None, seed=0, snow=True, view=analyst.document.cameras[0])
-    np.testing.assert_array_equal(analyst.frame.picture, first_picture)
+    np.testing.assert_array_equal(analyst.frame.picture, walk.first_picture)
