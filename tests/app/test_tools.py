@@ -257,6 +257,7 @@ def test_a_range_on_the_histogram_is_masked_counted_and_applied_in_a_region(anal
     assert not analyst.edits
 
     analyst.click(panel.region)
+    analyst.click(analyst.views.plan_pane.measures.snap)  # or a corner would go to the edge line
     analyst.click_on(analyst.views.plan, *(street.at(x, y) for x, y in ((5, -5), (35, -5), (35, 5), (5, 5))))
     analyst.keys("Return")
     analyst.choose(panel.on, "Ground")
