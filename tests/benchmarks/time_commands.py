@@ -23,7 +23,7 @@ def run(survey):
 
         ours, memory = scanpaint("colourize", *given, "-o", folder / "ours.las")
         (folder / "ours.las").unlink()
-        report(f"colourize, {VIEWS} views", ours, memory)
+        report("colourize", ours, memory)
         if shutil.which("pdal"):
             settings = f"--filters.colorization.raster={orthophoto(survey, folder)}", "--writers.las.forward=all"
             settings += "--writers.las.dataformat_id=7", "--stream"

@@ -40,7 +40,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "Lawn": _preset(Target.GROUND, material="grass"),
     "Soil": _preset(Target.GROUND, material="soil"),
     "Water": _preset(Target.GROUND, material="water"),
-    "Brick": _preset(Target.ABOVE_GROUND, material="wall", colour="#9c4a36"),
+    "Brick": _preset(Target.ABOVE_GROUND, material="wall", colour="#935443"),
     "White plaster": _preset(Target.ABOVE_GROUND, material="wall", colour="#e6e2d8"),
     "Concrete": _preset(Target.ABOVE_GROUND, material="wall", colour="#a3a19b"),
     "Roof tiles": _preset(Target.ABOVE_GROUND, material="roof", colour="#a5573c"),
