@@ -32,7 +32,7 @@ from scanpaint_app.workers.worker import Worker
 
 FIRST_HINT = (
     "Drag on the road to paint a marking, move the slider below to change the month, then export. "
-    "To work on your own scan, drop its cloud and poses on this window."
+    "To open another scan, drop its cloud and poses on this window."
 )
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import TypeVar
 
@@ -12,7 +13,7 @@ from scanpaint.cloud.voxels import VOXEL, voxel_of
 from scanpaint.progress import Progress, silent
 from scanpaint.runtime.kernels import kernel
 from scanpaint.runtime.out_of_core import Scratch
-from scanpaint.runtime.threads import cached_property, parallel_map
+from scanpaint.runtime.threads import Mapper, cached_property, parallel_map
 
 Result = TypeVar("Result")
 
@@ -73,11 +74,8 @@ class Partition:
 
     def parts(self, halo: float, context: float = 0) -> Iterator[Part]:
         """Each part, with the points within `halo` metres of it, and a sample of those within `context` metres."""
-        cost = self._starts + _COLUMN_COST * np.arange(len(self._starts))
-        cuts = np.searchsorted(cost, np.linspace(0, cost[-1], math.ceil(cost[-1] / self._size) + 1))
-        for first, last in pairwise(np.unique(cuts).tolist()):
-            own = slice(int(self._starts[first]), int(self._starts[last]))
-            yield Part(own, self._halo(first, last, halo, context), self)
+        for columns in self._columns_of_parts():
+            yield self._part(columns, halo, context)
             self.scratch.release_pages()
 
     def map(
@@ -93,6 +91,36 @@ class Partition:
         for part, result in parallel_map(lambda part: (part, work(part)), self.parts(halo, context)):
             yield part, result
             progress(step, part.own.stop / self.count)
+
+    def fill(
+        self,
+        values: np.ndarray,
+        work: Callable[[Part], np.ndarray],
+        halo: float,
+        step: str,
+        progress: Progress,
+        mapper: Mapper | None = None,
+    ) -> None:
+        """Gives each point the value that `work` finds for it. With a cluster's `mapper`, parts go to its workers."""
+        progress(step, 0)
+        for own, found in (mapper or parallel_map)(partial(self._work_on, work, halo), self._columns_of_parts()):
+            values[own] = found
+            self.scratch.release_pages()
+            progress(step, own.stop / self.count)
+
+    def _work_on(
+        self, work: Callable[[Part], np.ndarray], halo: float, columns: tuple[int, int]
+    ) -> tuple[slice, np.ndarray]:
+        part = self._part(columns, halo, 0)
+        return part.own, work(part)
+
+    def _columns_of_parts(self) -> list[tuple[int, int]]:
+        cost = self._starts + _COLUMN_COST * np.arange(len(self._starts))
+        cuts = np.searchsorted(cost, np.linspace(0, cost[-1], math.ceil(cost[-1] / self._size) + 1))
+        return list(pairwise(np.unique(cuts).tolist()))
+
+    def _part(self, columns: tuple[int, int], halo: float, context: float) -> Part:
+        return Part(slice(*self._starts[list(columns)].tolist()), self._halo(*columns, halo, context), self)
 
     def _halo(self, first: int, last: int, halo: float, context: float) -> np.ndarray:
         columns = self._columns_around(first, last, max(halo, context))

@@ -1,5 +1,6 @@
 """Each point's descriptor: what the point decoder needs to know of it and its surroundings."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from scanpaint.cloud.scene import Scene
 from scanpaint.generator.inputs.noise import point_noise
 from scanpaint.generator.networks.points import DESCRIPTOR, PointEncoder
 from scanpaint.progress import Progress, silent
+from scanpaint.runtime.threads import Mapper
 from scanpaint.sparse.operations import interpolate
 from scanpaint.sparse.pyramid import Pyramid, build_pyramid
 from scanpaint.sparse.unet import Voxels
@@ -46,28 +48,26 @@ class EncoderInput(NamedTuple):
 
 
 def describe_points(
-    scene: Scene, encoder: PointEncoder, device: torch.device, progress: Progress = silent
+    scene: Scene, encoder: PointEncoder, device: torch.device, progress: Progress = silent, mapper: Mapper | None = None
 ) -> np.ndarray:
     """(N, DESCRIPTOR) int8, in LEVELS to the unit, for a scene that has its materials."""
-    assert scene.material is not None
-    attributes = scene.height, scene.reflectance, scene.material
-    origin = scene.frame.anchor_metres
     descriptors = scene.scratch.zeros((len(scene), DESCRIPTOR), np.int8)
-
-    @torch.inference_mode()
-    def describe(part: Part) -> None:
-        height, reflectance, material = map(part.take, attributes)
-        cloud = EncoderInput.of(part.points, height, reflectance, material, encoder.unet.depth)
-        levels = [Voxels.of(level, device) for level in cloud.pyramid.levels]
-        learned = encoder(levels, torch.from_numpy(cloud.voxel_material).to(device).long()).cpu()
-        own = torch.from_numpy(descriptors[part.own])
-        for start in range(0, len(part), _POINTS_AT_ONCE):
-            span = slice(start, min(start + _POINTS_AT_ONCE, len(part)))
-            at_points = interpolate(learned, *map(torch.from_numpy, cloud.pyramid.corners(span)))
-            own[span] = (
-                torch.cat([at_points, torch.from_numpy(cloud.fixed_channels(span, origin))], 1).mul_(LEVELS).round_()
-            )
-
-    for _ in scene.partition.map(describe, _HALO, "Describing surfaces", progress):
-        pass
+    work = partial(_describe_part, scene, encoder, device)
+    scene.partition.fill(descriptors, work, _HALO, "Describing surfaces", progress, mapper)
     return descriptors
+
+
+@torch.inference_mode()
+def _describe_part(scene: Scene, encoder: PointEncoder, device: torch.device, part: Part) -> np.ndarray:
+    assert scene.material is not None
+    height, reflectance, material = map(part.take, (scene.height, scene.reflectance, scene.material))
+    cloud = EncoderInput.of(part.points, height, reflectance, material, encoder.unet.depth)
+    levels = [Voxels.of(level, device) for level in cloud.pyramid.levels]
+    learned = encoder(levels, torch.from_numpy(cloud.voxel_material).to(device).long()).cpu()
+    descriptors = torch.empty((len(part), DESCRIPTOR), dtype=torch.int8)
+    for start in range(0, len(part), _POINTS_AT_ONCE):
+        span = slice(start, min(start + _POINTS_AT_ONCE, len(part)))
+        at_points = interpolate(learned, *map(torch.from_numpy, cloud.pyramid.corners(span)))
+        fixed = torch.from_numpy(cloud.fixed_channels(span, scene.frame.anchor_metres))
+        descriptors[span] = torch.cat([at_points, fixed], 1).mul_(LEVELS).round_()
+    return descriptors.numpy()

@@ -41,6 +41,7 @@ from scanpaint.provenance import Provenance
 from scanpaint.raster.raster import Raster, rasterize
 from scanpaint.raster.shown import shown_scene
 from scanpaint.runtime.devices import choose_device
+from scanpaint.runtime.threads import Mapper
 
 Month = float | str | None
 """A number or a name. None is "as scanned": no change of season where colour was measured, and otherwise June."""
@@ -79,20 +80,22 @@ class Generator:
     def provenance(self, month: float | None) -> Provenance:
         return Provenance(model=self.card.name, licence=self.card.licence, month=month)
 
-    def prepare(self, cloud: Cloud, progress: Progress = silent) -> Scene:
+    def prepare(self, cloud: Cloud, progress: Progress = silent, mapper: Mapper | None = None) -> Scene:
         """The cloud's scene with this model's materials, objects and descriptors. The work is done once."""
         scene = as_scene(cloud, progress)
         if scene.labelled_by == self._fingerprint:
             return scene
         with _labelling:
             if _labelled.get(scene, scene).labelled_by != self._fingerprint:
-                _labelled[scene] = self._label(scene, progress)
+                _labelled[scene] = self._label(scene, progress, mapper)
             return _labelled[scene]
 
-    def _label(self, scene: Scene, progress: Progress) -> Scene:
-        scene = replace(scene, material=label_materials(scene, self._materials, self.device, progress))
+    def _label(self, scene: Scene, progress: Progress, mapper: Mapper | None) -> Scene:
+        scene = replace(scene, material=label_materials(scene, self._materials, self.device, progress, mapper))
+        descriptors = None
+        if self._points:
+            descriptors = describe_points(scene, self._points.encoder, self.device, progress, mapper)
         objects = find_objects(scene, progress)
-        descriptors = describe_points(scene, self._points.encoder, self.device, progress) if self._points else None
         return replace(scene, objects=objects, descriptors=descriptors, labelled_by=self._fingerprint)
 
     def summer_colours(self, samples: Samples, channels: Channels) -> np.ndarray:

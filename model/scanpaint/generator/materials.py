@@ -15,7 +15,7 @@ from scanpaint.cloud.partition import Part
 from scanpaint.cloud.scene import Scene
 from scanpaint.progress import Progress, silent
 from scanpaint.runtime.kernels import kernel
-from scanpaint.runtime.threads import parallel_for
+from scanpaint.runtime.threads import Mapper, parallel_for
 from scanpaint.sparse.kernels import linear, padded
 from scanpaint.sparse.operations import interpolate
 from scanpaint.sparse.pyramid import build_pyramid
@@ -82,13 +82,16 @@ class MaterialNetwork(nn.Module):
 
 
 def label_materials(
-    scene: Scene, network: MaterialNetwork, device: torch.device, progress: Progress = silent
+    scene: Scene,
+    network: MaterialNetwork,
+    device: torch.device,
+    progress: Progress = silent,
+    mapper: Mapper | None = None,
 ) -> np.ndarray:
     """Each point's uint8 `Material`. Where its ASPRS class tells, the network only chooses among what that allows."""
     materials = scene.scratch.zeros(len(scene), np.uint8)
     work = partial(_label_part, scene, network.to(device).eval(), device)
-    for part, found in scene.partition.map(work, _HALO, "Finding materials", progress):
-        materials[part.own] = found
+    scene.partition.fill(materials, work, _HALO, "Finding materials", progress, mapper)
     return materials
 
 

@@ -61,7 +61,9 @@ def deliver_project(
     purpose = Purpose.COLOURIZE if any(file.deliverable.kind in _CLOUDS for file in files) else Purpose.RENDER
     notify = Notices(notify)
     with execution_context(scratch_folder or folder, scheduler) as (scratch, mapper):
-        opened = open_project(project, purpose, device=device, scratch=scratch, notify=notify, progress=progress)
+        opened = open_project(
+            project, purpose, device=device, scratch=scratch, mapper=mapper, notify=notify, progress=progress
+        )
         return write_deliverables(
             opened, folder, mapper=mapper, on_written=on_written, notify=notify, progress=progress
         )

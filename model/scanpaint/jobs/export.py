@@ -62,7 +62,7 @@ def export_project(
     notify = Notices(notify)
     with execution_context(scratch_folder or folder, scheduler) as (scratch, mapper):
         opened = open_project(
-            project, Purpose.COLOURIZE, device=device, scratch=scratch, notify=notify, progress=progress
+            project, Purpose.COLOURIZE, device=device, scratch=scratch, mapper=mapper, notify=notify, progress=progress
         )
         for ending in endings.values():
             check_export(opened.scene, target, project.export_box, ending, tile)

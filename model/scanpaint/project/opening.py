@@ -27,6 +27,7 @@ from scanpaint.progress import Notices, Notify, Progress, silent
 from scanpaint.project.project import Project
 from scanpaint.provenance import PARTLY_MEASURED_IMAGE, SYNTHETIC, Provenance
 from scanpaint.runtime.out_of_core import IN_MEMORY, Scratch
+from scanpaint.runtime.threads import Mapper
 
 if TYPE_CHECKING:
     from scanpaint.generator import Generator
@@ -89,9 +90,9 @@ class OpenProject:
         look = {"notice": notice, "seed": project.seed, "snow": project.snow}
         return self.generator.provenance(month).model_copy(update=look)
 
-    def prepared(self, progress: Progress = silent) -> Self:
+    def prepared(self, progress: Progress = silent, mapper: Mapper | None = None) -> Self:
         """A copy whose scene has this model's materials, and has measured colour unless the project replaces it."""
-        scene = self.model.prepare(self.scene, progress) if self.model else self.scene
+        scene = self.model.prepare(self.scene, progress, mapper) if self.model else self.scene
         if scene.material is not self.scene.material or self.has_measured_colour == self.project.replace_colour:
             scene = with_file_colour(scene, self.project.replace_colour, progress)
         return replace(self, scene=scene)
@@ -107,6 +108,7 @@ def open_project(
     *,
     device: str | None = None,
     scratch: Scratch = IN_MEMORY,
+    mapper: Mapper | None = None,
     cloud: Cloud | None = None,
     generator: Generator | None = None,
     notify: Notify = silent,
@@ -116,6 +118,7 @@ def open_project(
 
     Args:
         scratch: The allocator whose `MemoryLimits` say when the scene goes to files.
+        mapper: The `map` that runs the model over the scene, such as a cluster's.
         cloud: One to use in place of reading the project's, such as a subsample.
         generator: The project's model, if that is loaded already.
     """
@@ -159,7 +162,7 @@ def open_project(
         needs_planes = colourizer_for(generator).NEEDS_PLANES or project.from_photos
     scene = prepare_scene(cloud, progress, fit_planes=needs_planes)
     if generator:
-        scene = OpenProject(project, scene, (), generator).prepared(progress).scene
+        scene = OpenProject(project, scene, (), generator).prepared(progress, mapper).scene
         _note_unrendered(project, generator, notices)
     is_measured = scene.measured is not None or project.from_photos or project.from_orthophoto
     if purpose is Purpose.EDIT and project.month is None and not is_measured:
