@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from scanpaint.cloud.frame import ANCHOR
 from scanpaint.cloud.materials import Material
 from scanpaint.cloud.partition import Part
 from scanpaint.cloud.scene import Scene
@@ -54,6 +55,9 @@ _EVERGREEN_ODDS = 9
 """How many times as likely as broadleaf a crown must be to stay green all year."""
 _HALO = 12.8
 """Metres. What lies farther from a point has next to no say in its material."""
+_TURN = np.array([[0.6, 0.8, 0], [0.8, -0.6, 0], [0, 0, 1]])
+_SHIFT = 2.1
+"""Metres. It puts the second pass's voxels well off the first's, at every level."""
 _OWN_FEATURES = 3
 _POINTS_AT_ONCE = 4096
 """As many as keep their features in a CPU's cache."""
@@ -97,10 +101,13 @@ def label_materials(
 
 @torch.inference_mode()
 def _label_part(scene: Scene, network: MaterialNetwork, device: torch.device, part: Part) -> np.ndarray:
+    """The materials by the mean logits of two passes, which depend far less on how the voxels happen to fall."""
     height, reflectance = part.take(scene.height), part.take(scene.reflectance)
-    pyramid = build_pyramid(part.points, height, reflectance, network.unet.depth)
-    features = padded(network.unet([Voxels.of(level, device) for level in pyramid.levels]))
-    own_matrix, *out = map(padded, (network.own.weight.T, network.out.weight.T, network.out.bias))
+    passes = []
+    for points in (part.points, _turned(part.points, scene.frame.anchor_metres)):
+        pyramid = build_pyramid(points, height, reflectance, network.unet.depth)
+        passes.append((pyramid, padded(network.unet([Voxels.of(level, device) for level in pyramid.levels]))))
+    own_matrix, *out = map(padded, (network.own.weight.T, network.out.weight.T / len(passes), network.out.bias))
     classes = scene.classification[part.own]
     found = np.empty(len(part), np.uint8)
 
@@ -108,11 +115,18 @@ def _label_part(scene: Scene, network: MaterialNetwork, device: torch.device, pa
         for start in range(span.start, span.stop, _POINTS_AT_ONCE):
             chosen = slice(start, min(start + _POINTS_AT_ONCE, span.stop))
             own = np.array(_own_features(height[chosen], reflectance[chosen]))
-            hidden = _hidden_layer(features, *pyramid.corners(chosen), own, own_matrix)
-            found[chosen] = _decide(linear(hidden, *out), classes[chosen])
+            one, other = (_hidden_layer(rows, *pyramid.corners(chosen), own, own_matrix) for pyramid, rows in passes)
+            found[chosen] = _decide(linear(np.add(one, other, out=one), *out), classes[chosen])
 
     parallel_for(label, len(part), _POINTS_AT_ONCE)
     return found
+
+
+def _turned(points: np.ndarray, anchor: np.ndarray) -> np.ndarray:
+    """(3, N) points for test-time augmentation. They are turned about the file's origin, so that tiles agree."""
+    turned = _TURN.astype(np.float32) @ points
+    turned += ((_TURN @ anchor + _SHIFT) % ANCHOR).astype(np.float32)[:, None]
+    return turned
 
 
 def _own_features(height: Values, reflectance: Values) -> list[Values]:
