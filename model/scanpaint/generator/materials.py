@@ -105,8 +105,10 @@ def _label_part(scene: Scene, network: MaterialNetwork, device: torch.device, pa
     height, reflectance = part.take(scene.height), part.take(scene.reflectance)
     passes = []
     for points in (part.points, _turned(part.points, scene.frame.anchor_metres)):
+        scene.scratch.release_pages()  # the part has its own copies
         pyramid = build_pyramid(points, height, reflectance, network.unet.depth)
-        passes.append((pyramid, padded(network.unet([Voxels.of(level, device) for level in pyramid.levels]))))
+        features = padded(network.unet([Voxels.of(level, device) for level in pyramid.levels]))
+        passes.append((pyramid.for_corners(), features))
     own_matrix, *out = map(padded, (network.own.weight.T, network.out.weight.T / len(passes), network.out.bias))
     classes = scene.classification[part.own]
     found = np.empty(len(part), np.uint8)

@@ -51,6 +51,11 @@ class Pyramid(NamedTuple):
         """For these points, the (n, 8) rows of the voxels around each, and trilinear weights over the occupied ones."""
         return _corners(self.points[:, chosen], self.voxel_of[chosen], self.levels[0].neighbours)
 
+    def for_corners(self) -> "Pyramid":
+        """The pyramid without the memory that `corners` does not need."""
+        finest = self.levels[0]
+        return self._replace(levels=[finest._replace(features=finest.features[:0].copy())])
+
     def local_means(self, values: np.ndarray) -> np.ndarray:
         """A value of each point, smoothed over about a decimetre: splatted to half voxels, and sliced trilinearly."""
         return _local_means(self.points, self.voxel_of, self.levels[0].neighbours, values)
