@@ -33,10 +33,10 @@ def contrast_loss(pred: Tensor, target: Tensor, weight: Tensor) -> Tensor:
     return weighted_mean((a - b).abs(), F.avg_pool2d(weight, 8))
 
 
-def chroma_noise_loss(pred: Tensor) -> Tensor:
-    """A penalty on changes of hue from pixel to pixel, which the perceptual loss encourages."""
+def chroma_noise_loss(pred: Tensor, radius: int = 2, weight: Tensor | float = 1) -> Tensor:
+    """A penalty on changes of hue within a few pixels, which the perceptual loss encourages."""
     chroma = pred[:, ::2] - pred[:, 1:2]
-    return (chroma - box_blur(chroma, 2)).abs().mean()
+    return ((chroma - box_blur(chroma, radius)).abs() * weight).mean()
 
 
 def preview_loss(image: Tensor, points: Tensor, hit: Tensor) -> Tensor:

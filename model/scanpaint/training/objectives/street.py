@@ -34,6 +34,7 @@ WEIGHTS = {
     "detail": (0.6, 0.6),
     "contrast": (1.6, 1.6),
     "chroma noise": (2.0, 2.5),
+    "leaves' hue": (6.0, 6.0),
     "backdrop": (0.8, 1.0),
     "markings": (0.46, 0.6),
     "false markings": (6.0, 20.0),
@@ -106,6 +107,7 @@ class StreetObjective(Objective):
             "green": losses.green_loss(
                 drawn.points, *(unhinted * _is_one_of(batch.told, some) for some in (_PLANTS, _BUILT))
             ),
+            "leaves' hue": losses.chroma_noise_loss(images, 7, share_of(shares, *_PLANTS[:2])),
             "dull ground": _dull_ground_loss(drawn.points, batch, unhinted),
             "preview": losses.preview_loss(drawn.images, drawn.shown, hit),
         }
