@@ -14,16 +14,18 @@ from scanpaint.edits.apply import Replay
 from scanpaint.edits.effect import Channels
 from scanpaint.generator.inputs.noise import view_noise
 from scanpaint.generator.inputs.perspective import PerspectiveInput
-from scanpaint.generator.inputs.points import IS_CROWN, Surfaces, has_leaf, leaf_order, lushness
+from scanpaint.generator.inputs.points import IS_CROWN, Surfaces, has_leaf, leaf_order, lushness, material_mask
 from scanpaint.generator.limbs import REACH, limb_coverage
 from scanpaint.generator.networks.neural_points import guidance
-from scanpaint.generator.networks.seasons import Conditions, may_snow, recoloured
+from scanpaint.generator.networks.seasons import SEASONAL, Conditions, may_snow, recoloured
 from scanpaint.generator.point_colours import PointColours
 from scanpaint.generator.views import Crop, ImageNetwork
 from scanpaint.raster.filters import box_blur, double
 from scanpaint.raster.hole_filling import FilledRaster, fill_from_nearest
 from scanpaint.runtime.threads import cached_property
 
+_IS_SEASONLESS = material_mask(*set(Material) - {*SEASONAL, Material.WOOD})
+"""To the seasons, these are all like a wall. Wood is left out, since it lies among leaves."""
 _SCANNED = 0.3
 """The density of hits from which a pixel shows the scan, and not a guess."""
 _CROWN_REACH = 16
@@ -113,8 +115,9 @@ class Rendering:
         samples = layer.filled.samples
         material = channels.material_over(samples.material)
         blocks = layer.pixels[crop][::2, ::2]
-        is_crown = IS_CROWN.take(material.take(blocks)) & layer.is_scanned[crop][::2, ::2]
-        self._correct_materials(channels.material.take(blocks), is_crown)
+        found, is_scanned = material.take(blocks), layer.is_scanned[crop][::2, ::2]
+        is_crown = IS_CROWN.take(found) & is_scanned
+        self._correct_materials(channels.material.take(blocks), is_crown, _IS_SEASONLESS.take(found) & is_scanned)
         if channels.painted.any():
             self._grow(lushness(material, channels.reflectance, samples.reflectance))
         self._halved = _halved(self._summer)
@@ -139,12 +142,12 @@ class Rendering:
     def _crown_share(self) -> Tensor:
         return self._shares[Material.FOLIAGE] + self._shares[Material.EVERGREEN]
 
-    def _correct_materials(self, told: np.ndarray, is_crown: np.ndarray) -> None:
-        """Overrules the renderer, but for its sky, where an edit told the material and in the thick of a crown."""
+    def _correct_materials(self, told: np.ndarray, is_crown: np.ndarray, is_wall: np.ndarray) -> None:
+        """Overrules the renderer, but for its sky, where an edit told the material, and amid a crown or a wall."""
         solid = 1 - self._shares[Material.SKY]
-        thick = _ramp(box_blur(self._layer.on_device(is_crown).float(), 2), _MOSTLY, 1)
-        self._shares[1:] *= 1 - thick
-        self._shares[Material.FOLIAGE] += thick * solid
+        amid = _ramp(box_blur(self._layer.on_device(np.stack([is_crown, is_wall])).float(), 2), _MOSTLY, 1)
+        self._shares[1:] *= 1 - amid.sum(0)
+        self._shares[[Material.FOLIAGE, Material.WALL]] += amid * solid
         if told.any():
             codes = self._layer.on_device(told)
             wanted = codes == torch.arange(1, len(Material), device=codes.device)[:, None, None]

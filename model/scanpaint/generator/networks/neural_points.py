@@ -40,6 +40,8 @@ _CODES = {
     Material.WATER: (0, 1, 0, -1),
 }
 """Each material in four channels, alike for alike ones. One channel for each would slow the first layer threefold."""
+_IS_PLANT = 3
+"""The channel of `guidance` that is 1 for plants: the first of those four."""
 _MID_GREY, _COLOUR_GAIN = 0.45, 4
 _BROAD_RADIUS = 7  # half-size pixels
 _DARKEST = 0.02  # keeps a ratio of means finite
@@ -70,8 +72,11 @@ class Renderer(SummerUNet):
         colours = x[:, :3].to(torch.float32, memory_format=torch.contiguous_format) / _COLOUR_GAIN + _MID_GREY
         sharp, broad = self.gate(features).float().split(1, 1)
         solid = 1 - materials.detach().float().softmax(1)[:, Material.SKY, None]
-        means = box_blur(solid * torch.cat([F.avg_pool2d(one, 2) for one in (colours, image)], 1), _BROAD_RADIUS)
-        wanted, drawn = (means.relu() + _DARKEST).split(3, 1)
+        halved = solid * torch.cat([F.avg_pool2d(one, 2) for one in (colours, image)], 1)
+        plant = F.avg_pool2d(x[:, _IS_PLANT, None].float().relu(), 2)
+        # Plants and the rest have a mean each, or a hedge would turn the wall behind it green.
+        of_all, of_plants = box_blur(torch.cat([halved, halved * plant], 1), _BROAD_RADIUS).split(6, 1)
+        wanted, drawn = ((of_all - of_plants).lerp(of_plants, plant).relu() + _DARKEST).split(3, 1)
         gain = F.interpolate((wanted / drawn - 1) * (broad * solid), scale_factor=2, mode="bilinear")
         return torch.addcmul(image, image, gain).lerp(colours, doubled(sharp)), materials
 
