@@ -162,7 +162,8 @@ class Rendering:
             return
         own = np.arange(lush.size, dtype=np.int32).reshape(lush.shape)
         nearest, squared = fill_from_nearest(np.where(is_source, own, -1))
-        mirrored = np.where(is_source.take(2 * nearest - own, mode="clip"), 2 * nearest - own, nearest)
+        opposite = (2 * nearest - own).clip(0, own.size - 1)
+        mirrored = np.where(is_source.take(opposite), opposite, nearest)
         pixel_size = layer.pixel_size[crop]
         its_size = pixel_size.take(layer.on_device(nearest).long())
         cover = layer.on_device(lush.take(nearest)) - layer.on_device(squared).sqrt() * its_size / _GROWTH
