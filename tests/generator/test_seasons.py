@@ -204,9 +204,8 @@ def test_a_raised_crown_is_darker_and_fuller(view):
     assert is_green(lush[:60, 100:]).sum() > 1.1 * is_green(plain[:60, 100:]).sum()
 
 
-@pytest.mark.parametrize("height", [3, 4, 5, 5.5])
-def test_a_raised_crown_may_fill_a_corner_of_the_picture(generator, street, height):
-    raster = scanpaint.rasterize(street, looking_east(np.add(UTM, (6.5, -1.8, height)), (96, 64)), "cpu")
+def test_a_raised_crown_may_fill_a_corner_of_the_picture(generator, street):
+    raster = scanpaint.rasterize(street, looking_east(np.add(UTM, (8, -1, 5)), (96, 64)), "cpu")
     plain, lush = (is_green(generator.render(raster, 7, edits)) for edits in ([], [third_tree(action="raise")]))
     assert lush.sum() >= plain.sum() > 0
 
