@@ -12,6 +12,7 @@ from scanpaint.io.clouds.export import export_cloud
 from scanpaint.provenance import Provenance
 
 UTM = np.array([456_000.0, 5_430_000.0, 110.0])
+OLD_AERIAL = Path(__file__).parent / "fixtures/format-1/own-aerial.safetensors"
 OLD_STREET = Path(__file__).parent / "fixtures/format-1/own-street.safetensors"
 """A street model without a point decoder."""
 COLOURS = ("red", "green", "blue")

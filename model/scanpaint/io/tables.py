@@ -86,15 +86,18 @@ class Table:
         return float(digits.replace(",", "."))
 
     def numbers(self, columns: Sequence[int]) -> np.ndarray:
-        """The values of some columns, as (columns, rows) float64. Quick enough for millions of rows."""
-        chunks = [np.empty((len(columns), 0))]
+        """All of `number_batches` in one array."""
+        return np.concatenate([np.empty((len(columns), 0)), *self.number_batches(columns)], axis=1)
+
+    def number_batches(self, columns: Sequence[int]) -> Iterator[np.ndarray]:
+        """The values of some columns, in batches of (columns, rows) float64. Quick enough for millions of rows."""
         with open_text(self.path) as file:
             lines = islice(file, self.start, None)
             start = self.start
             while chunk := list(islice(lines, _CHUNK_LINES)):
-                chunks.append(self._numbers_of(chunk, start, columns))
+                if (values := self._numbers_of(chunk, start, columns)).size:
+                    yield values
                 start += len(chunk)
-        return np.concatenate(chunks, axis=1)
 
     def _numbers_of(self, lines: list[str], start: int, columns: Sequence[int]) -> np.ndarray:
         plain = lines

@@ -25,6 +25,8 @@ SUBSAMPLE = 2_000_000
 """Points in the subsample that is shown while a large scene is read."""
 _LARGEST_SHARE = 1 / 3
 """A subsample of more of the scene saves too little time."""
+_GROUND, _OVERLAP, _DECK = 2, 12, 17  # ASPRS classes
+_MOST_DECKS = 0.1
 
 
 def read_cloud(
@@ -37,6 +39,11 @@ def read_cloud(
     left_out: list[str] = []
     cloud = _read(cloud_files(source, left_out.append), open_scan, options or CloudOptions(), scratch, progress)
     return replace(cloud, notices=(*left_out, *cloud.notices))
+
+
+def read_tile_in_context(paths: list[Path], index: int, reach: float, options: CloudOptions, scratch: Scratch) -> Cloud:
+    """A scene of some tiles, in which only the points within `reach` metres of the one at `index` are drawn."""
+    return _read(paths, open_scan, options, scratch, silent, (index, reach))
 
 
 def read_subsample(source: Files, options: CloudOptions | None = None) -> Cloud | None:
@@ -58,7 +65,14 @@ def read_subsample(source: Files, options: CloudOptions | None = None) -> Cloud 
     return None
 
 
-def _read(paths: list[Path], opener: Opener, options: CloudOptions, scratch: Scratch, progress: Progress) -> Cloud:
+def _read(
+    paths: list[Path],
+    opener: Opener,
+    options: CloudOptions,
+    scratch: Scratch,
+    progress: Progress,
+    near: tuple[int, float] | None = None,
+) -> Cloud:
     arena = Arena(scratch)
     tiles = [read_tile(path, opener, options, arena, progress) for path in paths]
     files = tuple(kept.tile for kept in tiles)
@@ -67,7 +81,8 @@ def _read(paths: list[Path], opener: Opener, options: CloudOptions, scratch: Scr
     scene = paths[0].name if len(paths) == 1 else f"{paths[0].name} and its neighbours"
 
     def notify(notice: str) -> None:
-        notices.append(f"{scene}: {notice}")
+        if (line := f"{scene}: {notice}") not in notices:
+            notices.append(line)
 
     progress("Sorting points", 0)
     tiles = [kept for kept in tiles if kept.tile.count]
@@ -80,6 +95,10 @@ def _read(paths: list[Path], opener: Opener, options: CloudOptions, scratch: Scr
         dimension, intensity, calibrations = scene_intensity(tiles, frame, options, scratch, notify)
     local, classes, rgb, drawn = _joined(tiles, frame, scratch, notify)
     del tiles, arena
+    if near and len(corners := files[near[0]].bounds):
+        low, high = frame.plan_box(corners)[:, :, None] + np.array([-near[1], near[1]])[:, None, None]
+        for chunk in scratch.chunks(len(drawn)):
+            drawn[chunk] &= ((local[:2, chunk] >= low) & (local[:2, chunk] <= high)).all(axis=0)
     progress("Sorting points", 0.4)
     source = CloudSource(files, options, dimension, calibrations=calibrations)
     return Cloud.from_local(frame, local, intensity, classes, rgb, drawn, source, tuple(notices), scratch)
@@ -103,6 +122,17 @@ def _note_copies(tiles: list[KeptTile], notify: Notify) -> None:
             notify(f"{first.name} and {tile.path.name} seem to hold the same points, and both are read")
 
 
+def _has_old_overlap(kept: KeptTile) -> bool:
+    """Whether class 17 marks the overlap of flight strips. It means a bridge deck only from LAS's point format 6 on.
+
+    Many older files have decks in it too, but not a tenth of their points, beside classified ground.
+    """
+    if "scan_angle_rank" not in kept.tile.dimensions:
+        return False
+    decks = sum(np.count_nonzero(chunk.classes == _DECK) for chunk in kept)
+    return decks > _MOST_DECKS * kept.tile.count and any((chunk.classes == _GROUND).any() for chunk in kept)
+
+
 def _joined(
     tiles: list[KeptTile], frame: LocalFrame, scratch: Scratch, notify: Notify
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None, np.ndarray]:
@@ -113,9 +143,13 @@ def _joined(
     rgb = scratch.zeros((count, 3), np.uint8) if any(kept.tile.has_colour for kept in tiles) else None
     drawn = scratch.zeros(count, bool)
     for kept in tiles:
+        if has_old_overlap := _has_old_overlap(kept):
+            notify(f"class {_DECK} is taken for overlap, as in older US surveys, and read as {_OVERLAP}")
         for chunk in kept:
             chunk.xyz.in_frame(frame, local[:, chunk.place])
-            classes[chunk.place] = chunk.classes
+            classes[chunk.place] = (
+                np.where(chunk.classes == _DECK, _OVERLAP, chunk.classes) if has_old_overlap else chunk.classes
+            )
             if rgb is not None and chunk.colours is not None:
                 rgb[chunk.place] = as_8_bits(chunk.colours) if kept.tile.has_16_bit_colour else chunk.colours
             drawn[chunk.place] = chunk.drawn

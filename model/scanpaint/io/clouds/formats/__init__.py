@@ -53,10 +53,14 @@ def open_scan(path: Path, options: CloudOptions) -> Scan:
     return replace(scan if options.crs else _with_prj(scan, path), chunks=chunks)
 
 
+def prj_files(path: Path) -> tuple[Path, ...]:
+    """The files beside a cloud that would give its CRS."""
+    return path.with_suffix(".prj"), path.with_suffix(".PRJ"), path.with_name(f"{path.name}.prj")
+
+
 def _with_prj(scan: Scan, path: Path) -> Scan:
     """The scan with the CRS of the .prj file beside it, unless it states one of its own."""
-    beside = (path.with_suffix(".prj"), path.with_suffix(".PRJ"), path.with_name(f"{path.name}.prj"))
-    if (prj := next(filter(Path.is_file, beside), None)) is None:
+    if (prj := next(filter(Path.is_file, prj_files(path)), None)) is None:
         return scan
     with parsing(prj), open_text(prj) as file:
         crs = parsed_crs(file.read(_MAX_PRJ).strip())

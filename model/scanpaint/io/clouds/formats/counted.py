@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from scanpaint.errors import FormatError
-from scanpaint.io.clouds.formats.scan import narrowed
+from scanpaint.io.clouds.formats.spool import BATCH, Columns, narrowed
 
 
 def filled(lines: Iterable[str]) -> Iterator[str]:
@@ -37,11 +37,30 @@ def columns_of(lines: Iterable[str]) -> np.ndarray:
             raise FormatError(str(error).split("; use")[0][:200]) from error
 
 
-def fields_of(lines: Iterator[str], count: int, declared: np.dtype) -> dict[str, np.ndarray]:
+def column_batches(lines: Iterator[str]) -> Iterator[np.ndarray]:
+    """`columns_of` each batch of lines."""
+    widths = set()
+    while batch := list(islice(lines, BATCH)):
+        columns = columns_of(batch)
+        widths.add(len(columns))
+        if len(widths) > 1:
+            raise FormatError(f"the number of columns changes between {min(widths)} and {max(widths)}")
+        yield columns
+
+
+def field_batches(lines: Iterator[str], count: int, declared: np.dtype) -> Iterator[Columns]:
+    """The columns of `count` lines, in batches. Even no lines give one."""
+    rows = taken(lines, count)
+    for _ in range(0, max(count, 1), BATCH):
+        yield _fields_of(list(islice(rows, BATCH)), declared)
+    next(rows, None)  # which checks the count
+
+
+def _fields_of(rows: list[str], declared: np.dtype) -> dict[str, np.ndarray]:
     """The columns by name, with all the digits that were written, even where the header declares float32."""
     names = declared.names or ()
     wide = [name for name in names if declared[name].kind in "iu" and declared[name].itemsize == 8]
-    rows = list(taken(lines, count)) if wide else taken(lines, count)
+    count = len(rows)
     columns = columns_of(rows)
     if count and len(columns) != len(names):
         raise FormatError(f"its header names {len(names)} fields, and its points have {len(columns)}")

@@ -1,6 +1,6 @@
 """E57: any number of scans, each with the pose that registers it. Pulses with no valid return are left out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -12,7 +12,8 @@ from scanpaint.errors import needing_extra, wrap_parse_errors
 from scanpaint.io.clouds.crs import parsed_crs
 from scanpaint.io.clouds.formats.counted import check_count
 from scanpaint.io.clouds.formats.names import standard_name
-from scanpaint.io.clouds.formats.scan import Scan, narrowed
+from scanpaint.io.clouds.formats.scan import Scan
+from scanpaint.io.clouds.formats.spool import BATCH, Spool, narrowed
 
 with needing_extra("formats"):
     from pye57 import E57, ScanHeader, libe57
@@ -21,7 +22,6 @@ with needing_extra("formats"):
 _CARTESIAN = ("cartesianX", "cartesianY", "cartesianZ")
 _SPHERICAL = ("sphericalRange", "sphericalAzimuth", "sphericalElevation")
 _NUMBERS = (libe57.FloatNode, libe57.IntegerNode, libe57.ScaledIntegerNode)
-_CHUNK_POINTS = 1 << 18
 _USUAL_TOPS = {1, 100, *(2**bits - less for bits in range(7, 17) for less in (0, 1))}
 """The upper ends of scanners' intensity ranges."""
 
@@ -31,34 +31,36 @@ def read(path: Path, options: CloudOptions) -> Scan:
         headers = [header for header in map(file.get_header, range(file.scan_count)) if header.point_count]
         # No scanner's point takes less than a byte.
         check_count(sum(header.point_count for header in headers), path.stat().st_size)
-        stations = []
-        limits = []
+        spool = Spool()
         for header in headers:
-            fields = _raw_fields(file, header)
-            limits.append(_intensity_limits(header, fields.get("intensity")))
-            stations.append(_registered(fields, header))
+            intensities = []
+            for fields in _raw_batches(file, header):
+                if "intensity" in fields:
+                    intensities += [fields["intensity"].min(), fields["intensity"].max()]
+                spool.add(_registered(fields, header))
+            spool.end_station(_intensity_limits(header, np.array(intensities, float) if intensities else None))
         crs = parsed_crs(file.root["coordinateMetadata"].value()) if file.root.isDefined("coordinateMetadata") else None
     in_metres = crs and crs.axis_info and crs.axis_info[0].unit_conversion_factor == 1  # as E57's coordinates are
-    return Scan.of_stations(stations, limits, crs=crs if in_metres else None, metres_per_unit=(1, 1))
+    return spool.scan(crs=crs if in_metres else None, metres_per_unit=(1, 1))
 
 
-def _raw_fields(file: E57, header: ScanHeader) -> dict[str, np.ndarray]:
+def _raw_batches(file: E57, header: ScanHeader) -> Iterator[dict[str, np.ndarray]]:
     """Every numeric field of a scan. pye57's own buffers would cut colour to 8 bits, and omit unknown fields."""
     prototype = libe57.StructureNode(header.points.prototype())
     arrays = {
-        name: np.empty(_CHUNK_POINTS, np.longlong if isinstance(prototype[name], libe57.IntegerNode) else np.float64)
+        name: np.empty(BATCH, np.longlong if isinstance(prototype[name], libe57.IntegerNode) else np.float64)
         for name in header.point_fields
         if isinstance(prototype[name], _NUMBERS)
     }
     buffers = libe57.VectorSourceDestBuffer()
     for name, values in arrays.items():
-        buffers.append(libe57.SourceDestBuffer(file.image_file, name, values, _CHUNK_POINTS, True, True))
-    chunks = []
+        buffers.append(libe57.SourceDestBuffer(file.image_file, name, values, BATCH, True, True))
+    held = 0
     with closing(header.points.reader(buffers)) as reader:
         while count := reader.read():
-            chunks.append([narrowed(values[:count].copy()) for values in arrays.values()])
-    check_count(header.point_count, sum(len(chunk[0]) for chunk in chunks))
-    return {name: np.concatenate([chunk[number] for chunk in chunks]) for number, name in enumerate(arrays)}
+            held += count
+            yield {name: narrowed(values[:count].copy()) for name, values in arrays.items()}
+    check_count(header.point_count, held)
 
 
 def _numbers(header: ScanHeader, structure: str, names: Iterable[str]) -> list[float]:

@@ -8,6 +8,7 @@ from scanpaint.cloud.options import CloudOptions
 from scanpaint.errors import FormatError
 from scanpaint.io.clouds.formats.names import given_names, named
 from scanpaint.io.clouds.formats.scan import Scan
+from scanpaint.io.clouds.formats.spool import Spool, record_batches
 
 _NAMES = ("x", "y", "z", "intensity")
 _WIDTHS = (4, 5, 3, 6, 7)
@@ -15,14 +16,16 @@ _WIDTHS = (4, 5, 3, 6, 7)
 
 
 def read(path: Path, options: CloudOptions) -> Scan:
-    values = np.fromfile(path, "<f4")
     names = given_names(options.columns) if options.columns else None
-    width = len(names) if names else _width_of(values[:100_000])
+    width = len(names) if names else _width_of(np.fromfile(path, "<f4", 100_000))
     if path.stat().st_size % (4 * width):
         raise FormatError(f"the file is truncated, or its points do not have {width} float32 values each (--columns)")
-    columns = dict(zip(named(names or _NAMES[:width], width), values.reshape(-1, width).T, strict=True))
+    columns = named(names or _NAMES[:width], width)
     notices = [] if names or width == 4 else [f"its values are taken as {', '.join(columns)} (--columns)"]
-    return Scan.of_columns(columns, metres_per_unit=(1, 1), notices=notices)
+    with path.open("rb") as file:
+        record = np.dtype([(name, "<f4") for name in columns])
+        spool = Spool(record_batches(file, record, path.stat().st_size // record.itemsize))
+    return spool.scan(metres_per_unit=(1, 1), notices=notices)
 
 
 def _width_of(values: np.ndarray) -> int:

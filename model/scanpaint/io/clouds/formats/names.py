@@ -63,11 +63,14 @@ def named(names: Sequence[str], width: int) -> list[str]:
     return [name if firsts.get(name) == number else f"column_{number + 1}" for number, name in enumerate(padded)]
 
 
-def guessed_names(columns: np.ndarray) -> list[str]:
-    """Names for (columns, rows) that start with x, y and z. After those, "" is a column that was not recognised."""
+def guessed_names(columns: np.ndarray, step: int = 1) -> list[str]:
+    """Names for (columns, rows) that start with x, y and z. After those, "" is a column that was not recognised.
+
+    The rows are every `step`th of the file's.
+    """
     sample = columns[:, :: columns.shape[1] // 10_000 + 1]
     first = columns[0]
-    if len(columns) > 3 and len(first) > 3 and (np.diff(first) == 1).all() and (sample[1:3] % 1).any(axis=1).all():
+    if len(columns) > 3 and len(first) > 3 and (np.diff(first) == step).all() and (sample[1:3] % 1).any(axis=1).all():
         raise FormatError("its first column counts the points; name the columns, as in --columns id,x,y,z or id,y,x,z")
     names = ["x", "y", "z", *[""] * (len(columns) - 3)]
     for triple, fit in ((_NORMAL, _fit_as_normal), (COLOURS, _fit_as_colour)):

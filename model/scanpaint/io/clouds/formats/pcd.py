@@ -1,6 +1,7 @@
 """The Point Cloud Library's PCD: text, binary or compressed."""
 
 import io
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -8,8 +9,9 @@ import numpy as np
 
 from scanpaint.cloud.options import CloudOptions
 from scanpaint.errors import FormatError, needing_extra, wrap_parse_errors
-from scanpaint.io.clouds.formats.counted import check_count, fields_of, filled
+from scanpaint.io.clouds.formats.counted import check_count, field_batches, filled
 from scanpaint.io.clouds.formats.scan import Scan
+from scanpaint.io.clouds.formats.spool import Columns, Spool, record_batches
 
 with needing_extra("formats"):
     from pypcd4 import Encoding, MetaData, PointCloud
@@ -26,12 +28,18 @@ def read(path: Path, options: CloudOptions) -> Scan:
             declared = header.build_dtype()
         if header.data == Encoding.ASCII:
             lines = (line.replace(",", " ") for line in io.TextIOWrapper(file, errors="replace"))
-            columns = fields_of(filled(lines), header.points, declared)
+            batches = field_batches(filled(lines), header.points, declared)
         else:
-            columns = _binary_fields(path, file, header, declared)
+            batches = _binary_batches(path, file, header, declared)
+        return Spool(_with_colour(columns, declared) for columns in batches).scan()
+
+
+def _with_colour(stored: Columns, declared: np.dtype) -> Columns:
+    """The columns with a packed colour as channels, and without padding."""
+    columns = {name: values for name, values in stored.items() if not name.startswith(_PADDING)}
     for name in [name for name in columns if name.lower() in ("rgb", "rgba")]:
         columns |= _unpacked(columns.pop(name), declared[name], has_alpha=name.lower() == "rgba")
-    return Scan.of_columns({name: values for name, values in columns.items() if not name.startswith(_PADDING)})
+    return columns
 
 
 def _header(file: BinaryIO) -> MetaData:
@@ -47,7 +55,7 @@ def _header(file: BinaryIO) -> MetaData:
     return header
 
 
-def _binary_fields(path: Path, file: BinaryIO, header: MetaData, declared: np.dtype) -> dict[str, np.ndarray]:
+def _binary_batches(path: Path, file: BinaryIO, header: MetaData, declared: np.dtype) -> Iterator[Columns]:
     room = path.stat().st_size - file.tell()
     if header.data != Encoding.BINARY and header.points:
         packed, unpacked = (int.from_bytes(file.read(4), "little") for _ in range(2))
@@ -55,9 +63,10 @@ def _binary_fields(path: Path, file: BinaryIO, header: MetaData, declared: np.dt
             raise FormatError("the file is truncated or damaged: its compressed points are cut short")
         room = unpacked
     check_count(header.points, room // max(declared.itemsize, 1))
-    with wrap_parse_errors("points"):
-        records = PointCloud.from_path(path).pc_data
-    return {name: records[name].copy() for name in records.dtype.names or ()}
+    if header.data != Encoding.BINARY:  # compressed points are one block, stored column by column
+        with wrap_parse_errors("points"):
+            file = io.BytesIO(PointCloud.from_path(path).pc_data.tobytes())
+    return record_batches(file, declared, header.points)
 
 
 def _unpacked(packed: np.ndarray, declared: np.dtype, has_alpha: bool) -> dict[str, np.ndarray]:

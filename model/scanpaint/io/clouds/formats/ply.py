@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,9 +11,10 @@ import numpy as np
 from scanpaint.cloud.options import CloudOptions
 from scanpaint.errors import FormatError, needing_extra, parsing, wrap_parse_errors
 from scanpaint.io.clouds.crs import parsed_crs
-from scanpaint.io.clouds.formats.counted import check_count, fields_of, filled
+from scanpaint.io.clouds.formats.counted import check_count, field_batches, filled
 from scanpaint.io.clouds.formats.names import PLY_CRS, PLY_PROVENANCE
 from scanpaint.io.clouds.formats.scan import Scan
+from scanpaint.io.clouds.formats.spool import Columns, Spool, record_batches
 
 with needing_extra("formats"):
     from plyfile import PlyData, PlyElement, PlyListProperty
@@ -26,7 +28,7 @@ def read(path: Path, options: CloudOptions) -> Scan:
     crs = parsed_crs(ply.comment(PLY_CRS) or "")
     unread = ", ".join(ply.unread)[:200]
     notices = [f"only its vertices are used; a .ply export keeps {unread}"] if unread else []
-    return Scan.of_columns(ply.vertex_columns(), crs=crs, notices=notices, provenance=ply.comment(PLY_PROVENANCE))
+    return Spool(ply.vertex_batches()).scan(crs=crs, notices=notices, provenance=ply.comment(PLY_PROVENANCE))
 
 
 class PlyFile:
@@ -62,22 +64,23 @@ class PlyFile:
             file.seek(self._start)
             return PlyData.read(io.BytesIO(self._header_bytes + file.read()), mmap=False)
 
-    def vertex_columns(self) -> dict[str, np.ndarray]:
+    def vertex_batches(self) -> Iterator[Columns]:
         vertex = self.header["vertex"]
+        wide = {} if self.header.text else self._wide
         with self._path.open("rb") as file:
             file.seek(self._start)
             if self.lists or self.header.elements[0] is not vertex:
                 records = self._read_whole("points")["vertex"].data
+                kinds = {one.name: one.dtype("=") for one in vertex.properties if one.name not in self.lists}
+                batches: Iterable[Columns] = [{name: records[name].astype(kind) for name, kind in kinds.items()}]
             elif self.header.text:  # which plyfile parses forty times slower
                 declared = np.dtype([(one.name, self._wide.get(one.name, one.dtype())) for one in vertex.properties])
-                return fields_of(filled(io.TextIOWrapper(file, errors="replace")), vertex.count, declared)
+                batches = field_batches(filled(io.TextIOWrapper(file, errors="replace")), vertex.count, declared)
             else:
                 check_count(vertex.count, self._room // max(vertex.dtype().itemsize, 1))
-                records = np.fromfile(file, vertex.dtype(self.header.byte_order), vertex.count)
-        names = [one.name for one in vertex.properties if one.name not in self.lists]
-        columns = {name: records[name].astype(records.dtype[name].newbyteorder("=")) for name in names}
-        wide = {} if self.header.text else self._wide
-        return {name: values.view(wide.get(name, values.dtype)) for name, values in columns.items()}
+                batches = record_batches(file, vertex.dtype(self.header.byte_order), vertex.count)
+            for columns in batches:
+                yield {name: values.view(wide.get(name, values.dtype)) for name, values in columns.items()}
 
     def check_clipping(self) -> None:
         """Refuses lists and elements that go by the vertices' numbers, since dropping points changes those."""

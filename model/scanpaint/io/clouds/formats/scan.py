@@ -4,16 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
-from typing import Any
 
 import numpy as np
 from pyproj import CRS
 
 from scanpaint.cloud.frame import LocalFrame
 from scanpaint.cloud.options import UpAxis
-from scanpaint.errors import FormatError
-from scanpaint.io.clouds.formats.names import COLOURS, standard_fields
 
 FARTHEST = 1e10
 """A coordinate beyond this is a marker for "no point"."""
@@ -111,50 +107,3 @@ class Scan:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(self.types)
-
-    @classmethod
-    def of_columns(cls, columns: Mapping[str, np.ndarray], **metadata: Any) -> Scan:
-        """A file that was read whole. Common spellings of the standard fields become LAS's."""
-        renamed = {name: standard for standard, name in standard_fields(columns).items()}
-        fields = {renamed.get(name, name): values for name, values in columns.items()}
-        if missing := [axis for axis in "xyz" if axis not in fields]:
-            raise FormatError(f"it has no {missing[0]} coordinate among {', '.join(columns)[:200] or 'its fields'}")
-        if set(COLOURS) <= fields.keys():
-            fields |= zip(COLOURS, _as_las_colours(np.stack([fields[name] for name in COLOURS])), strict=True)
-        xyz = StoredXyz(np.stack([fields.pop(axis) for axis in "xyz"]))
-        types = {name: values.dtype for name, values in fields.items()}
-        return cls(len(xyz), types, lambda: [Chunk(xyz, fields)], **metadata)
-
-    @classmethod
-    def of_stations(
-        cls, stations: Sequence[Mapping[str, np.ndarray]], limits: Iterable[Any] = (), **metadata: Any
-    ) -> Scan:
-        """A file that was read whole, from each station's columns and intensity limits.
-
-        The stations are numbered in point_source_id. A field that one lacks is NaN there, or 0 if it is whole.
-        """
-        sizes = [len(next(iter(station.values()))) for station in stations]
-        columns = {} if stations else dict.fromkeys("xyz", np.empty(0))
-        for name, kind in {name: values.dtype for station in stations for name, values in station.items()}.items():
-            nothing = np.float32("nan") if kind.kind == "f" or name == "intensity" else np.uint8(0)
-            arrays = [one.get(name, np.broadcast_to(nothing, size)) for one, size in zip(stations, sizes, strict=True)]
-            columns[name] = np.concatenate(arrays)
-        if len(stations) > 1:
-            columns["point_source_id"] = np.repeat(narrowed(np.arange(len(stations)) + 1), sizes)
-        return cls.of_columns(columns, stations=[Station(*one) for one in zip_longest(sizes, limits)], **metadata)
-
-
-def _as_las_colours(rgb: np.ndarray) -> np.ndarray:
-    """Colours as unsigned integers. Whole numbers stay as they are, and fractions of one become 16 bits."""
-    if rgb.dtype in (np.uint8, np.uint16):
-        return rgb
-    with np.errstate(invalid="ignore"):
-        values = np.nan_to_num(rgb.astype(np.float64)).clip(0, 65535)
-    return (values * (65535 if values.max(initial=0) <= 1 else 1)).round().astype(np.uint16)
-
-
-def narrowed(values: np.ndarray) -> np.ndarray:
-    """Whole numbers in the smallest type that holds them. Others stay as they are."""
-    if len(values) and np.abs(values).max() < 2**31 and (values == values.round()).all():
-        return values.astype(np.result_type(*(np.min_scalar_type(int(end)) for end in (values.min(), values.max()))))
-    return values
