@@ -1,9 +1,10 @@
 """Applying edits to points or pixels."""
 
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import compress
+from itertools import compress, count
+from operator import is_not
 
 import numpy as np
 
@@ -12,15 +13,19 @@ from scanpaint.cloud.ground_level import HEADROOM
 from scanpaint.cloud.materials import CROWNS, IS_GROUND, PLANTS
 from scanpaint.cloud.samples import Samples, blocks_within
 from scanpaint.cloud.scene import Scene
+from scanpaint.cloud.voxels import BLOCK
 from scanpaint.edits.coordinates import CACHED_EDITS, AnyRegion, converted_once, to_local
 from scanpaint.edits.coverage import covered_by
 from scanpaint.edits.draping import draped
 from scanpaint.edits.edit import Edit
 from scanpaint.edits.effect import Channels
-from scanpaint.edits.footprints import overlapping, plan_bounds
+from scanpaint.edits.footprints import FootprintIndex, overlapping, plan_bounds
 from scanpaint.edits.markings import ARROWHEAD_WIDTH, centre_line
 from scanpaint.edits.region import Region, Shape, Target
+from scanpaint.runtime.threads import parallel_map
 
+BLOCKS_AT_ONCE = 512
+"""Enough that each edit is tried on few batches of them, and few enough that their channels stay small."""
 KERB = 0.15
 """Metres over which a point is above the ground."""
 
@@ -44,7 +49,7 @@ def apply_edits(
             continue
         if touching:
             touching(edit)
-        under = Channels(*(channel[index] for channel in channels))
+        under = Channels(*(channel.take(index) for channel in channels))
         over = edit.paint(under, samples.reflectance[index], samples.material[index], weight)
         for number, name in enumerate(Channels._fields):
             if over[number] is not under[number] and (over[number] != under[number]).any():
@@ -134,9 +139,23 @@ def edited_reflectance(scene: Scene, edits: Sequence[Edit]) -> np.ndarray:
     if not edits:
         return scene.reflectance
     edited = scene.scratch.zeros(len(scene), np.float32)
-    for chunk in scene.chunks():
-        edited[chunk] = apply_edits(edits, Samples.of_points(scene, chunk)).reflectance
+    for span, _, channels in edited_spans(scene, edits):
+        edited[span] = channels.reflectance
     return edited
+
+
+def edited_spans(scene: Scene, edits: Sequence[Edit]) -> Iterator[tuple[slice, Samples, Channels]]:
+    """A whole scene in spans of consecutive points, each with its samples and their channels after the edits."""
+    index = FootprintIndex(edits, scene.frame)
+
+    def edited(first: int) -> tuple[slice, Samples, Channels]:
+        span = slice(first * BLOCK, min((first + BLOCKS_AT_ONCE) * BLOCK, len(scene)))
+        samples = Samples.of_points(scene, span)
+        return span, samples, apply_edits(index.over(scene.block_bounds[first : first + BLOCKS_AT_ONCE]), samples)
+
+    for result in parallel_map(edited, range(0, len(scene.block_bounds), BLOCKS_AT_ONCE)):
+        yield result
+        scene.scratch.release_pages()
 
 
 class Replay:
@@ -150,8 +169,8 @@ class Replay:
 
     def __call__(self, edits: Sequence[Edit]) -> Channels:
         """The edited channels: the same object as last time, if the edits are the same. Do not write to them."""
-        pairs = enumerate(zip(edits, self._edits, strict=False))
-        shared = next((n for n, (new, old) in pairs if new is not old), min(len(edits), len(self._edits)))
+        changed = compress(count(), map(is_not, edits, self._edits))  # with no loop in Python
+        shared = next(changed, min(len(edits), len(self._edits)))
         if shared == len(edits) == len(self._edits):
             return self._result
         if shared < self._checkpoint_length:

@@ -10,6 +10,8 @@ from scanpaint.edits.region import Region, Shape, Target
 class Edit(Region, Effect, frozen=True, title="The edit"):
     """A region and an effect. It takes the fields of both side by side, as its GeoJSON feature has them."""
 
+    __slots__ = ("_hash",)  # which, unlike a field, is neither copied nor pickled
+
     hidden: bool = False
     group: str = ""
     drawing: str = ""
@@ -23,6 +25,12 @@ class Edit(Region, Effect, frozen=True, title="The edit"):
     @property
     def spares_grass_and_wood(self) -> bool:
         return self.on == Target.VEGETATION and self.material in (Material.FOLIAGE, Material.EVERGREEN)
+
+    def __hash__(self) -> int:
+        """It is kept, because every cache of an edit's geometry asks for it."""
+        if (known := getattr(self, "_hash", None)) is None:
+            object.__setattr__(self, "_hash", known := hash(tuple(vars(self).values())))
+        return known
 
 
 def _preset(on: Target, **effect: Any) -> dict[str, Any]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Generic
 
 import numpy as np
 import shapely
 
 from scanpaint.cloud.frame import LocalFrame
 from scanpaint.cloud.scene import Scene
-from scanpaint.edits.coordinates import CACHED_EDITS, converted_once, to_local
+from scanpaint.edits.coordinates import CACHED_EDITS, AnyRegion, converted_once, to_local
 from scanpaint.edits.markings import ARROWHEAD_WIDTH, centre_line
 from scanpaint.edits.polygons import even_odd
 from scanpaint.edits.region import Pattern, Region, Shape
@@ -38,11 +39,30 @@ def overlapping(bounds: np.ndarray, others: np.ndarray) -> np.ndarray:
     return ((bounds[:, 0, :2] <= high) & (bounds[:, 1, :2] >= low)).all(axis=1)
 
 
+class FootprintIndex(Generic[AnyRegion]):
+    """An R-tree of regions' bounds, so that a part of a scene is given only the regions that can touch it."""
+
+    def __init__(self, regions: Sequence[AnyRegion], frame: LocalFrame) -> None:
+        self._regions = regions
+        self.bounds = plan_bounds(regions, frame)
+        self._tree = shapely.STRtree(_boxes(self.bounds))
+
+    def numbers_over(self, bounds: np.ndarray) -> list[int]:
+        """The places in the list, in order, of the regions that overlap any of some (N, 2, 2 or 3) boxes."""
+        return np.unique(self._tree.query(_boxes(bounds))[1]).tolist() if self._regions else []
+
+    def over(self, bounds: np.ndarray) -> list[AnyRegion]:
+        return [self._regions[number] for number in self.numbers_over(bounds)]
+
+
+def _boxes(bounds: np.ndarray) -> np.ndarray:
+    return shapely.box(*np.nan_to_num(bounds[:, :, :2]).reshape(-1, 4).T)
+
+
 def blocks_under(scene: Scene, bounds: np.ndarray) -> np.ndarray:
     """The sorted indices of the blocks that overlap any of some (N, 2, 2) boxes in the plan."""
     blocks = np.flatnonzero(overlapping(scene.block_bounds, bounds))
-    tree = shapely.STRtree(shapely.box(*np.nan_to_num(bounds).reshape(-1, 4).T))
-    return blocks[np.unique(tree.query(shapely.box(*scene.block_bounds[blocks, :, :2].reshape(-1, 4).T))[0])]
+    return blocks[np.unique(shapely.STRtree(_boxes(bounds)).query(_boxes(scene.block_bounds[blocks]))[0])]
 
 
 def area_in_plan(region: Region | None, frame: LocalFrame) -> shapely.Geometry | None:

@@ -12,6 +12,8 @@ def groups_of(edits: Sequence[Edit]) -> list[str]:
 
 def with_imported(edits: Sequence[Edit], imported: Sequence[Edit]) -> tuple[Edit, ...]:
     """The edits followed by imported ones. A drawing's take the place of those that a drawing gave the same groups."""
+    if not imported:
+        return tuple(edits)
     revised = {edit.group for edit in imported if edit.drawing}
     is_outdated = [bool(edit.drawing) and edit.group in revised for edit in edits]
     place = is_outdated.index(True) if any(is_outdated) else len(edits)

@@ -14,13 +14,13 @@ from scanpaint.cloud.voxels import BLOCK
 from scanpaint.edits.apply import apply_edits, touched_by, with_flat_parts_draped
 from scanpaint.edits.coordinates import AnyRegion, in_cloud_coordinates, to_local
 from scanpaint.edits.edit import Edit
-from scanpaint.edits.footprints import blocks_under, footprint, overlapping, plan_bounds
+from scanpaint.edits.footprints import FootprintIndex, blocks_under, footprint, overlapping
 from scanpaint.edits.region import Region, Shape, Target
 from scanpaint.progress import Notify, silent
 
 _MOST_NAMED = 5  # edits in one notice
 _FEW = 50  # edits that are quicker to test one by one
-_SAMPLE = 1_000_000  # points
+_SAMPLE = 150_000  # points of each chunk
 _MARGIN = 0.5  # metres before and behind an object that its area still covers
 _LEAST_SPREAD = 4.0  # metres from the median distance that always belong to the object: the radius of a crown
 _BESIDE = 0.4  # metres to each side of a stroke in which the road is sampled
@@ -34,14 +34,19 @@ def place_edits(edits: Sequence[Edit], cloud: Cloud, notify: Notify = silent) ->
         return ()
     scene = as_scene(cloud)
     placed = tuple(with_flat_parts_draped(in_cloud_coordinates(edit, scene.frame), scene) for edit in edits)
-    if missing := _touching_nothing(placed, scene):
-        names = [_name_of(placed[number], number) for number in missing[:_MOST_NAMED]]
-        more = f"; and {len(missing) - len(names):,} more" if len(missing) > len(names) else ""
-        advice = "Check their coordinates, heights and filters."
-        if cloud.frame.crs is None:
-            advice += " The cloud names no CRS, so edits cannot be reprojected to it; --crs gives it one."
-        notify(f"{len(missing):,} of {len(placed):,} edits touch no point: {'; '.join(names)}{more}. {advice}")
+    if missing := touching_nothing(placed, scene):
+        notify(describe_missing(placed, missing, cloud.frame.crs is not None))
     return placed
+
+
+def describe_missing(edits: Sequence[Edit], missing: Sequence[int], has_crs: bool) -> str:
+    """The notice that the edits at these indices touch no point."""
+    names = [_name_of(edits[number], number) for number in missing[:_MOST_NAMED]]
+    more = f"; and {len(missing) - len(names):,} more" if len(missing) > len(names) else ""
+    advice = "Check their coordinates, heights and filters."
+    if not has_crs:
+        advice += " The cloud names no CRS, so edits cannot be reprojected to it; --crs gives it one."
+    return f"{len(missing):,} of {len(edits):,} edits touch no point: {'; '.join(names)}{more}. {advice}"
 
 
 def fitted_in_depth(area: AnyRegion, pixels: Samples, valid: np.ndarray) -> AnyRegion:
@@ -74,7 +79,7 @@ def _name_of(edit: Edit, number: int) -> str:
     return f'{place} "{edit.name}"' if edit.name else place
 
 
-def _touching_nothing(edits: Sequence[Edit], scene: Scene) -> list[int]:
+def touching_nothing(edits: Sequence[Edit], scene: Scene) -> list[int]:
     """The indices of the edits that miss. Each is tested only on the blocks under it, until it touches a point."""
     known = _touching.setdefault(scene, set())
     first_told = next((number for number, edit in enumerate(edits) if edit.material), len(edits))
@@ -90,11 +95,12 @@ def _touching_nothing(edits: Sequence[Edit], scene: Scene) -> list[int]:
     tested = [number for number, edit in enumerate(edits) if is_tested(edit)]
     if not tested:
         return []
-    reaches = plan_bounds(edits, scene.frame)
+    footprints = FootprintIndex(edits, scene.frame)
+    reaches = footprints.bounds
     if len(tested) > _FEW:  # one pass over a sample finds nearly all of a drawing's edits
-        sample = _sample_of(scene, blocks_under(scene, reaches[tested]))
         found = set[Edit]()
-        apply_edits(edits, sample, touching=found.add)
+        for blocks in scene.scratch.index_batches(blocks_under(scene, reaches[tested]), BLOCK):
+            apply_edits(footprints.over(scene.block_bounds[blocks]), _sample_of(scene, blocks), touching=found.add)
         known |= found
         tested = [number for number in tested if edits[number] not in found]
     # Only the blocks within any edit's reach are indexed, so that one new stroke is checked at once.
@@ -103,10 +109,8 @@ def _touching_nothing(edits: Sequence[Edit], scene: Scene) -> list[int]:
     index = shapely.STRtree(shapely.box(*low[blocks].T, *high[blocks].T))
 
     def touches(number: int, samples: Samples) -> bool:
-        earlier = []
-        if follows_others(number):
-            earlier = [edits[n] for n in np.flatnonzero(overlapping(reaches[:number], samples.run_bounds)).tolist()]
-        channels = apply_edits(earlier, samples)
+        near = footprints.numbers_over(reaches[number, None]) if follows_others(number) else []
+        channels = apply_edits([edits[other] for other in near if other < number], samples)
         return len(touched_by(edits[number], samples, channels.reflectance, channels.material)[0]) > 0
 
     def misses(number: int) -> bool:
