@@ -63,7 +63,7 @@ def test_one_scene_gives_one_picture_however_it_is_written(picture_of, settings)
 
 
 def test_the_picture_does_depend_on_units(picture_of):
-    assert np.abs(picture_of(lambda xyz: xyz / US_FOOT + UTM) - picture_of()).mean() > 2
+    assert np.abs(picture_of(lambda xyz: xyz / US_FOOT + UTM)[0] - picture_of()[0]).mean() > 2
 
 
 def test_geotiff_unit_keys_outrank_the_epsg_code(tmp_path):

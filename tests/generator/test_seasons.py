@@ -249,5 +249,5 @@ def test_refitting_changes_only_the_seasons(tmp_path):
     before, after = (read_model(model)[0].state_dict() for model in (MODEL, path))
     assert {name.split(".")[0] for name in before if not before[name].equal(after[name])} == {"seasons"}
     path.write_bytes(shipped_models()["aerial"].read_bytes())
-    with pytest.raises(ScanpaintError, match="only `train`"):
+    with pytest.raises(ScanpaintError, match="no season network"):
         refit_seasons(path)

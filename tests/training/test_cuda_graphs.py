@@ -10,14 +10,14 @@ from torch.utils._pytree import tree_leaves
 from scanpaint.cloud.scene import as_scene
 from scanpaint.generator.networks.neural_points import NeuralPoints
 from scanpaint.generator.networks.pix2pixhd import Pix2PixHD
-from scanpaint.generator.networks.unet import UNet
 from scanpaint.image_translation.detector import Detector, DetectorExample, DetectorObjective
 from scanpaint.image_translation.networks import MapNetwork, Pix2Pix
 from scanpaint.image_translation.objectives import ImagePair, MapObjective, Pix2PixObjective
+from scanpaint.training.aerial.batches import BatchMaker
+from scanpaint.training.aerial.objective import AerialObjective
 from scanpaint.training.data.examples import Example
 from scanpaint.training.data.point_examples import point_example
 from scanpaint.training.data.views import TrainingView, ViewKind
-from scanpaint.training.objectives.ortho import OrthoObjective
 from scanpaint.training.objectives.pix2pixhd import Pix2PixHDObjective
 from scanpaint.training.objectives.street import StreetObjective
 from scanpaint.training.trainer import Trainer, collate, to_device
@@ -46,7 +46,7 @@ def example_with_points():
 
 SETUPS = {
     "live": lambda: (NeuralPoints(), StreetObjective(True, torch.float32), example_with_points()),
-    "aerial": lambda: (UNet((32, 40, 64)), OrthoObjective(), example()),
+    "aerial": lambda: (NeuralPoints(), AerialObjective(), BatchMaker([], 1).batch(np.random.default_rng(0))),
     "paper": lambda: (Pix2PixHD(2), Pix2PixHDObjective(2), example()),
     "pix2pix": lambda: (Pix2Pix(3, 3, 2), Pix2PixObjective(6, 2), ImagePair(*images(3, 3, 1, side=256))),
     "classes": lambda: (MapNetwork(4), MapObjective(True, None), ImagePair(*images(3, 4, 1))),

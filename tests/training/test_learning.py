@@ -7,12 +7,11 @@ import torch
 from scanpaint.generator.inputs.perspective import PerspectiveInput
 from scanpaint.generator.networks.neural_points import NeuralPoints
 from scanpaint.generator.networks.pix2pixhd import Pix2PixHD
-from scanpaint.generator.networks.unet import UNet
+from scanpaint.training.aerial.batches import BatchMaker
+from scanpaint.training.aerial.objective import AerialObjective
 from scanpaint.training.data.examples import street_example
-from scanpaint.training.data.ortho import ortho_example, simulated_ortho_view
 from scanpaint.training.data.point_examples import point_example
 from scanpaint.training.data.simulated import simulated_view
-from scanpaint.training.objectives.ortho import OrthoObjective
 from scanpaint.training.objectives.pix2pixhd import Pix2PixHDObjective
 from scanpaint.training.objectives.street import StreetObjective
 from scanpaint.training.trainer import Trainer, collate
@@ -66,9 +65,18 @@ def test_the_street_objective_teaches_points_and_images():
     assert (errors() / before).max() < 0.7
 
 
-def test_the_ortho_objective_learns():
-    batch = batch_of(simulated_ortho_view, ortho_example)
-    assert share_of_error_left(UNet((32, 32, 32)), OrthoObjective(), batch, 2) < 0.7
+def test_the_aerial_objective_learns():
+    batch, objective = BatchMaker([], 1).batch(np.random.default_rng(0)), AerialObjective()
+    network = NeuralPoints((8, 8, 8, 8, 8))
+
+    def error():
+        with torch.no_grad():
+            _, target, colours = objective.sample_images(network, batch)
+        return float((colours - target).abs().mean())
+
+    before = error()
+    take_steps(network, objective, batch, 2, steps=30)
+    assert error() / before < 0.7
 
 
 def test_the_paper_objective_learns(street):

@@ -178,8 +178,9 @@ def test_mistakes_are_named(line, cause, survey, tmp_path, monkeypatch, capfd):
     assert not (tmp_path / "m.safetensors").exists()
 
 
+@pytest.mark.usefixtures("model_hub")
 def test_a_preset_of_other_widths_takes_one_line(tmp_path, monkeypatch):
-    monkeypatch.setitem(PRESETS, "narrow", PRESETS["aerial"]._replace(settings={"widths": (4, 4, 4)}))
+    monkeypatch.setitem(PRESETS, "narrow", PRESETS["live"]._replace(settings={"widths": (4, 4, 4, 4, 4)}))
     assert run(["train", "--preset", "narrow", "-o", str(tmp_path / "m.safetensors"), *TOY]) == 0
     network, card = read_model(tmp_path / "m.safetensors")
-    assert (card.projection, network.fine.out_channels) == ("ortho", 4)
+    assert (card.architecture, network.renderer.fine.out_channels) == ("neural-points", 4)

@@ -7,5 +7,6 @@ from scanpaint.cloud.ground_level import on_ground
 from scanpaint.cloud.level_of_detail import thinned
 from scanpaint.cloud.materials import Material
 from scanpaint.cloud.options import CloudOptions, IntensityScale, Unit, UpAxis
+from scanpaint.cloud.overhead import pixel_size_for
 from scanpaint.cloud.samples import Samples
 from scanpaint.cloud.scene import Scene

@@ -68,13 +68,16 @@ def _facade_share(points: np.ndarray, starts: np.ndarray, step: int) -> float:
     standing = piled = 0
     usual = 0.0
     for column in range(0, len(starts) - 1, step):
-        floor = points[2, starts[column] : starts[column + 1]].min()
+        floor = np.inf
+        for n in range(starts[column], starts[column + 1]):  # numpy's reductions take seconds to compile
+            floor = min(floor, points[2, n])
         counts = np.zeros((16, 3))  # of each stack: on the ground, on a façade, and higher
         for n in range(starts[column], starts[column + 1]):
             stack = (voxel_of(points[0, n]) & 3) * 4 + (voxel_of(points[1, n]) & 3)
             counts[stack, (points[2, n] - floor >= _OPEN_GROUND) + (points[2, n] - floor >= _FACADE_TOP)] += 1
-        open_stacks = total = squares = 0.0
+        open_stacks = total = squares = stacks = 0.0
         for ground, facade, higher in counts:
+            stacks += ground + facade + higher > 0
             if ground and not facade + higher:
                 open_stacks += 1
                 total += ground
@@ -82,7 +85,7 @@ def _facade_share(points: np.ndarray, starts: np.ndarray, step: int) -> float:
         if open_stacks >= 3:
             usual = squares / total  # weighted by count, so that stacks in a scanner's shadow count for little
         # A wall along a column's edge has its open ground in another column, and nothing behind it.
-        if open_stacks >= 3 or (usual and np.count_nonzero(counts.sum(axis=1)) <= 4):
+        if open_stacks >= 3 or (usual and stacks <= 4):
             for ground, facade, _ in counts:
                 standing += facade > 0
                 piled += facade > 0 and ground + facade > 2 * usual + 2 * np.sqrt(usual)  # beyond Poisson noise

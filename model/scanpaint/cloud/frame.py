@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -81,6 +82,11 @@ class LocalFrame:
             return local / self.metres_per_unit + self.origin
         x, y, z = np.moveaxis(local, -1, 0)
         return np.stack(self._to_level.transform(x, y, z, direction="INVERSE"), axis=-1)
+
+    def plan_box(self, corners: np.ndarray) -> np.ndarray:
+        """(2, 2): the lowest and highest local x and y of the box between two corners in file coordinates."""
+        xy = self.to_local(list(product(*corners.T)))[:, :2]
+        return np.array([xy.min(axis=0), xy.max(axis=0)])
 
     def as_map(self) -> tuple[CRS | None, np.ndarray, float]:
         """A flat system whose axes are local x and y, the origin's place in it, and the metres in its unit."""

@@ -68,9 +68,13 @@ class Partition:
         self.points, self.scratch = points, scratch
         self._size = size or PART
         self.count = points.shape[1]
+
+    @cached_property
+    def _columns(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Where each column starts, its key, and the order of the keys. A scene from the cache may never need them."""
         whole: tuple[np.ndarray, np.ndarray] = np.array([0, self.count]), np.zeros(1, np.int64)
-        self._starts, self._keys = column_starts(points, scratch) if self.count > self._size else whole
-        self._by_key = self._keys.argsort(kind="stable")
+        starts, keys = column_starts(self.points, self.scratch) if self.count > self._size else whole
+        return starts, keys, keys.argsort(kind="stable")
 
     def parts(self, halo: float, context: float = 0) -> Iterator[Part]:
         """Each part, with the points within `halo` metres of it, and a sample of those within `context` metres."""
@@ -115,30 +119,33 @@ class Partition:
         return part.own, work(part)
 
     def _columns_of_parts(self) -> list[tuple[int, int]]:
-        cost = self._starts + _COLUMN_COST * np.arange(len(self._starts))
+        starts, _, _ = self._columns
+        cost = starts + _COLUMN_COST * np.arange(len(starts))
         cuts = np.searchsorted(cost, np.linspace(0, cost[-1], math.ceil(cost[-1] / self._size) + 1))
         return list(pairwise(np.unique(cuts).tolist()))
 
     def _part(self, columns: tuple[int, int], halo: float, context: float) -> Part:
-        return Part(slice(*self._starts[list(columns)].tolist()), self._halo(*columns, halo, context), self)
+        return Part(slice(*self._columns[0][list(columns)].tolist()), self._halo(*columns, halo, context), self)
 
     def _halo(self, first: int, last: int, halo: float, context: float) -> np.ndarray:
         columns = self._columns_around(first, last, max(halo, context))
         is_near = np.isin(columns, self._columns_around(first, last, halo))
-        held = self._starts[columns + 1] - self._starts[columns]
+        starts, _, _ = self._columns
+        held = starts[columns + 1] - starts[columns]
         taken = np.minimum(held, np.where(is_near, _fair_share(held[is_near], _HALO_POINTS), _CONTEXT_POINTS))
         column = np.repeat(np.arange(len(columns)), taken)
         rank = np.arange(len(column)) - (taken.cumsum() - taken)[column]
-        return self._starts[columns][column] + rank * held[column] // taken[column]
+        return starts[columns][column] + rank * held[column] // taken[column]
 
     def _columns_around(self, first: int, last: int, metres: float) -> np.ndarray:
         width = math.ceil(metres / COLUMN - 1e-6)
-        keys = self._keys[first:last]
+        _, all_keys, by_key = self._columns
+        keys = all_keys[first:last]
         for shift in (0, 32):  # dilated along y, and then along x
             keys = np.sort(keys[:, None] + (np.arange(-width, width + 1) << shift), axis=None)
             keys = keys[np.append(True, keys[1:] != keys[:-1])]
-        columns = self._by_key.take(np.searchsorted(self._keys, keys, sorter=self._by_key), mode="clip")
-        return np.sort(columns[(self._keys[columns] == keys) & ((columns < first) | (columns >= last))])
+        columns = by_key.take(np.searchsorted(all_keys, keys, sorter=by_key), mode="clip")
+        return np.sort(columns[(all_keys[columns] == keys) & ((columns < first) | (columns >= last))])
 
 
 def _fair_share(counts: np.ndarray, budget: int) -> int:

@@ -98,8 +98,9 @@ def _fit_planes(points: np.ndarray, height: np.ndarray, starts: np.ndarray) -> n
         east, north = (xz * yy - yz * xy) / determinant, (yz * xx - xz * xy) / determinant
         is_gentle = np.hypot(east, north) <= _STEEPEST
         voxel["start"], voxel["stop"] = start, stop
-        voxel["centre"][:] = x0 + sx / count, y0 + sy / count, z0 + sz / count
-        voxel["slope"][:] = east, north
+        centre, slope = voxel["centre"], voxel["slope"]
+        centre[0], centre[1], centre[2] = x0 + sx / count, y0 + sy / count, z0 + sz / count
+        slope[0], slope[1] = east, north
         voxel["roughness"] = np.sqrt(max(zz - east * xz - north * yz, 0) / count) if is_gentle else np.inf
         voxel["height"] = heights / count
     return voxels

@@ -17,7 +17,8 @@ def summary_of(cloud: Cloud) -> dict[str, Any]:
     dimension = cloud.source.dimension
     corners = np.concatenate([tile.bounds for tile in tiles])
     code = frame.crs and frame.crs.to_authority(min_confidence=100)
-    low, high = cloud.intensity.min().item(), cloud.intensity.max().item()
+    extremes = np.array([[cloud.intensity[chunk].min(), cloud.intensity[chunk].max()] for chunk in cloud.chunks()])
+    low, high = extremes.min().item(), extremes.max().item()
     classes = np.sum([np.bincount(cloud.classification[chunk], minlength=256) for chunk in cloud.chunks()], axis=0)
     return {
         "files": [str(path) for path in cloud.paths],

@@ -6,6 +6,7 @@ import numpy as np
 
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.materials import Material
+from scanpaint.cloud.overhead import mask_from_above
 from scanpaint.cloud.scene import Scene
 from scanpaint.errors import parsing
 from scanpaint.generator.materials import ASPRS_MATERIALS
@@ -113,7 +114,7 @@ def material_sets(scene: Scene) -> MaterialSets:
     if scene.density.is_airborne:
         bits[(bits == _BUILDING) & (scene.horizontality > 0.7)] = material_set(Material.ROOF)
     if scene.rgb is not None and (bits == GROUND).any():
-        _narrow_ground(bits, scene.rgb)
+        _narrow_ground(bits, scene)
         origins.append("the ground's colour")
     return MaterialSets(bits, origins)
 
@@ -161,9 +162,12 @@ def _classed_sets(scene: Scene) -> np.ndarray:
     return bits
 
 
-def _narrow_ground(bits: np.ndarray, rgb: np.ndarray) -> None:
+def _narrow_ground(bits: np.ndarray, scene: Scene) -> None:
     """Ground that is clearly green is grass, and ground that is clearly grey is not."""
-    ground = np.flatnonzero(bits == GROUND)
+    assert scene.rgb is not None
+    rgb = scene.rgb
+    # An orthophoto gives the ground under a crown that crown's colour.
+    ground = np.flatnonzero((bits == GROUND) & (mask_from_above(scene) if scene.density.is_airborne else True))
     red, green, blue = rgb[ground].T.astype(np.float32)
     bits[ground[(green > 1.08 * red) & (green > 1.15 * blue)]] = _GRASS
     bits[ground[(np.ptp(rgb[ground], axis=1) < 0.08 * green) & (green > 90) & (green <= red + 2)]] = _PAVING

@@ -11,6 +11,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import torch
 
+from scanpaint.camera.camera import Camera
+from scanpaint.camera.viewpoints import opening_view, view_from_above
 from scanpaint.cloud.cloud import Cloud
 from scanpaint.cloud.objects import find_objects
 from scanpaint.cloud.samples import Samples
@@ -32,8 +34,11 @@ from scanpaint.generator.model_file import (
 )
 from scanpaint.generator.networks.network import Network
 from scanpaint.generator.networks.neural_points import NeuralPoints
+from scanpaint.generator.networks.seasons import leaf_cover
 from scanpaint.generator.point_colours import PointColours
 from scanpaint.generator.point_views import PointView
+from scanpaint.generator.resolution import needs_tiles
+from scanpaint.generator.tiling import in_tiles
 from scanpaint.generator.views import ImageNetwork, ImageView, View
 from scanpaint.months import DEFAULT, parse_month
 from scanpaint.progress import Progress, silent
@@ -77,6 +82,10 @@ class Generator:
         styled.style = Style(seed, snow)
         return styled
 
+    def first_view(self, scene: Scene) -> Camera:
+        """The camera that the window opens on, where there are no poses."""
+        return view_from_above(scene) if self.card.is_aerial else opening_view(scene)
+
     def provenance(self, month: float | None) -> Provenance:
         return Provenance(model=self.card.name, licence=self.card.licence, month=month)
 
@@ -116,6 +125,9 @@ class Generator:
 
     def render(self, raster: Raster, month: Month = None, edits: Sequence[Edit] = ()) -> np.ndarray:
         """The camera's image: H×W×3 uint8."""
+        if self.card.projection == "perspective" and needs_tiles(raster.camera.lens):
+            scene, device = raster.scene.whole, raster.zbuffer.device
+            return in_tiles(raster.camera, lambda part: self.render(rasterize(scene, part, device), month, edits))
         return self.generate(self.inputs_of(self.prepared(raster, edits)), edits, month)
 
     def prepared(self, raster: Raster, edits: Sequence[Edit] | None = None) -> Raster:
@@ -160,6 +172,12 @@ def season_of(scene: Scene, month: Month) -> float | None:
     if month is None and scene.measured is not None:
         return None
     return northern_month(scene, DEFAULT if month is None else month)
+
+
+def lacks_leaves(scene: Scene, month: Month) -> bool:
+    """Whether any tree is short of leaves, so that an image has layers behind its crowns."""
+    season = season_of(scene, month)
+    return season is not None and bool(leaf_cover(torch.tensor(season), torch.tensor([-1, 0, 1])).min() < 1)
 
 
 def _fingerprint(*networks: torch.nn.Module) -> str:

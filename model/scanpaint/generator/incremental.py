@@ -7,11 +7,13 @@ import numpy as np
 from scanpaint.edits import Edit
 from scanpaint.edits.apply import Replay
 from scanpaint.edits.effect import Channels
-from scanpaint.generator.generator import Generator, Month, season_of
+from scanpaint.generator.generator import Generator, Month, northern_month, season_of
 from scanpaint.generator.inputs.channels import STRIDE
 from scanpaint.generator.views import Crop, Decoder
+from scanpaint.progress import Progress
 from scanpaint.raster.raster import Raster
 
+_MIDSUMMER, _MIDWINTER, _LEAF_FALL = 7, 1, 11
 _REPAINTED, _CONTEXT = 8, 32
 """Pixels around a change that a draft repaints, and that the network gets to see for it."""
 _PATCH_SIDES = 4 * STRIDE, 8 * STRIDE
@@ -50,6 +52,12 @@ class IncrementalRenderer:
             image = self._encoded[2](season)
         self._shown = channels, season, image
         return self._view.inputs.postprocess(image)
+
+    def prepare_for_any_month(self, edits: Sequence[Edit], progress: Progress) -> None:
+        """Generates all the layers that some month needs, so that the next month only has to blend them."""
+        for month in _MIDSUMMER, _MIDWINTER, _LEAF_FALL:
+            progress("Generating layers", 0)
+            self.render(northern_month(self.raster.scene, month), edits)  # half a year's shift undoes itself
 
     def _patched(
         self, edits: Sequence[Edit], before: Channels, season: float | None, image: np.ndarray

@@ -51,6 +51,7 @@ ASPRS_MATERIALS = {
     17: (Material.ROAD, Material.PAVEMENT, Material.MARKING),
 }
 """The classes that tell something of the material, and what each leaves open."""
+_LOW_VEGETATION, _GROUND_NOISE = 3, 0.3  # an ASPRS class, and metres of height
 _EVERGREEN_ODDS = 9
 """How many times as likely as broadleaf a crown must be to stay green all year."""
 _HALO = 12.8
@@ -111,6 +112,8 @@ def _label_part(scene: Scene, network: MaterialNetwork, device: torch.device, pa
         passes.append((pyramid.for_corners(), features))
     own_matrix, *out = map(padded, (network.own.weight.T, network.out.weight.T / len(passes), network.out.bias))
     classes = scene.classification[part.own]
+    if scene.density.is_airborne:  # where a rule gives that class to all the noise just over the lowest ground
+        classes = classes * ((classes != _LOW_VEGETATION) | (height[: len(part)] > _GROUND_NOISE))
     found = np.empty(len(part), np.uint8)
 
     def label(span: slice) -> None:
@@ -152,7 +155,7 @@ def _hidden_layer(
     return hidden
 
 
-_COUNT = len(MATERIALS)
+_COUNT, _FAMILY_COUNT = len(MATERIALS), len(FAMILIES)
 _FAMILY_OF = np.array([next(n for n, family in enumerate(FAMILIES) if one in family) for one in MATERIALS])
 _BARRED = np.array([[one not in ASPRS_MATERIALS.get(code, MATERIALS) for one in MATERIALS] for code in range(256)])
 _HANDICAP = np.log([_EVERGREEN_ODDS if one == Material.EVERGREEN else 1 for one in MATERIALS])
@@ -164,7 +167,7 @@ _NEGLIGIBLE = 3.0
 def _decide(logits: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """For each point, the likeliest material of the likeliest family, among those that its class allows."""
     found = np.empty(len(classes), np.uint8)
-    pooled = np.empty(_FAMILY_OF.max() + 1, np.float32)
+    pooled = np.empty(_FAMILY_COUNT, np.float32)
     for n in range(len(classes)):
         best, most, second = 0, np.float32(-np.inf), np.float32(-np.inf)
         for m in range(_COUNT):
@@ -183,7 +186,9 @@ def _decide_by_family(logits: np.ndarray, greatest: float, pooled: np.ndarray) -
     for m in range(_COUNT):
         if logits[m] >= greatest - _NEGLIGIBLE:
             pooled[_FAMILY_OF[m]] += math.exp(logits[m] - greatest)
-    family, best, most = pooled.argmax(), 0, -np.inf
+    family, best, most = 0, 0, -np.inf
+    for other in range(_FAMILY_COUNT):
+        family = other if pooled[other] > pooled[family] else family
     for m in range(_COUNT):
         if _FAMILY_OF[m] == family and logits[m] - _HANDICAP[m] > most:
             best, most = m, logits[m] - _HANDICAP[m]

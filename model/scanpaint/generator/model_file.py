@@ -72,6 +72,8 @@ class ModelCard(Card, frozen=True):
     inputs: tuple[str, ...] = PerspectiveInput.channel_names()
     """The names of the channels that it reads, in order."""
     materials: MaterialCard | None = None
+    is_aerial: bool = False
+    """Whether it was trained for scans from the air."""
 
     @model_validator(mode="after")
     def _can_run_here(self) -> Self:
@@ -136,6 +138,7 @@ def _migrated(card: dict[str, Any]) -> dict[str, Any]:
         presets = {"live": ("unet", "perspective"), "paper": ("pix2pixhd", "perspective"), "aerial": ("unet", "ortho")}
         architecture, projection = presets[card.get("preset", "live")]
         card |= {"architecture": architecture, "projection": projection, "inputs": INPUTS[projection].channel_names()}
+        card["is_aerial"] = projection == "ortho"
     return card | {"version": VERSION}
 
 

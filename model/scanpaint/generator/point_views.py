@@ -90,7 +90,11 @@ class PointView(View):
         return self._behind[has_trees]
 
     def _labels_of(self, points: np.ndarray) -> np.ndarray:
-        samples = Samples.of_points(self.inputs.scene.whole, points)
+        scene = self.inputs.scene.whole
+        assert scene.objects is not None and scene.material is not None
+        if not self._peeled_by:  # which spares gathering all that an edit would need
+            return (scene.objects.take(points) | 1) * (scene.material.take(points) == Material.FOLIAGE.value)
+        samples = Samples.of_points(scene, points)
         return self._crown_labels(samples, apply_edits(self._peeled_by, samples))
 
     @staticmethod

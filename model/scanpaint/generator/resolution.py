@@ -20,6 +20,7 @@ _NARROWEST_WORKING_IMAGE, _MOST_WORKING_PIXELS = 512, 2_000_000
 _TOLERATED_FOCALS, _TRAINED_FOCALS = (130, 900), (270, 720)
 """A view outside the first range is brought back to the second."""
 _MOST_ENLARGED_PIXELS = 400_000
+_MOST_UNTILED_PIXELS = 2_200_000
 
 
 def at_working_size(camera: Camera) -> Camera:
@@ -31,12 +32,22 @@ def at_working_size(camera: Camera) -> Camera:
 
 def within_trained_range(raster: Raster) -> Raster:
     """The same view, rasterized again if its focal length is too far from those of training."""
-    lens = raster.camera.lens
-    focal = min(max(lens.fx, _TRAINED_FOCALS[0]), _TRAINED_FOCALS[1])
-    factor = min(focal / lens.fx, max(1, math.sqrt(_MOST_ENLARGED_PIXELS / raster.zbuffer.numel())))
-    if _TOLERATED_FOCALS[0] <= lens.fx <= _TOLERATED_FOCALS[1] or factor == 1:
+    if (lens := trained_lens(raster.camera.lens)) is raster.camera.lens:
         return raster
-    return rasterize(raster.scene.whole, replace(raster.camera, lens=_scaled(lens, factor)), raster.zbuffer.device)
+    return rasterize(raster.scene.whole, replace(raster.camera, lens=lens), raster.zbuffer.device)
+
+
+def trained_lens(lens: Lens) -> Lens:
+    """The lens at the size that its image is generated at."""
+    focal = min(max(lens.fx, _TRAINED_FOCALS[0]), _TRAINED_FOCALS[1])
+    factor = min(focal / lens.fx, max(1, math.sqrt(_MOST_ENLARGED_PIXELS / (lens.width * lens.height))))
+    return lens if _TOLERATED_FOCALS[0] <= lens.fx <= _TOLERATED_FOCALS[1] or factor == 1 else _scaled(lens, factor)
+
+
+def needs_tiles(lens: Lens) -> bool:
+    """Whether its image would take too much memory to be generated in one piece."""
+    generated = trained_lens(lens)
+    return generated.width * generated.height > _MOST_UNTILED_PIXELS
 
 
 def _scaled(lens: Lens, factor: float) -> Lens:

@@ -133,9 +133,10 @@ PLATFORMS = {
     "tripod": Platform(0.08, _tripod, (0.001, 0.005)),
     "spinning": Platform(0.28, _spinning, (0.006, 0.03)),
     "handheld": Platform(0.1, _handheld, (0.01, 0.035)),
-    "drone": Platform(0.08, _drone, (0.01, 0.04), flies=True),
+    "drone": Platform(0.08, _drone, (0.012, 0.07), flies=True),
     "airborne": Platform(0.14, _airborne, (0.01, 0.04), flies=True),
 }
+FLYING = [name for name, platform in PLATFORMS.items() if platform.flies]
 
 
 def _merged(scans: list[SimulatedScan]) -> SimulatedScan:
@@ -149,8 +150,8 @@ def _survey(
     receiver = receiver._replace(range_noise=log_uniform(rng, *platform.range_noise))
     if platform.flies:
         receiver = receiver._replace(fade=1000.0, on_plants=rng.uniform(0.3, 1.2))
-    passes = 1 if platform.flies else rng.choice([1, 2, 3], p=[0.65, 0.25, 0.1])
-    error = log_uniform(rng, 0.005, 0.08) * (passes > 1)  # metres
+    passes = rng.choice([1, 2, 3], p=[0.65, 0.25, 0.1]) if platform.pulses is not _airborne else 1
+    error = log_uniform(rng, *((0.03, 0.2) if platform.flies else (0.005, 0.08))) * (passes > 1)  # metres
     scans = []
     for _ in range(passes):
         one = scan(rng, street, platform.pulses(rng, street, pulses // passes), receiver, leaves)
@@ -206,7 +207,7 @@ def random_scan(rng: np.random.Generator, platform: str | None = None, pulses: i
     kind = PLATFORMS[platform or rng.choice(list(PLATFORMS), p=[each.share for each in PLATFORMS.values()])]
     reach = WIDEST / 2 if kind.pulses is _airborne else 55
     builder = streets.lay_out(rng, (MIDDLE - reach, MIDDLE + reach), rows=round(reach / (lots.DEPTH + 8)))
-    if rng.random() < 0.3 and not kind.flies:
+    if rng.random() < 0.3 and kind.pulses is not _airborne:
         streets.add_ghosts(builder)
     street = builder.build()
     leaves = rng.choice([0, rng.uniform(0.1, 0.6), 1], p=[0.22, 0.23, 0.55])

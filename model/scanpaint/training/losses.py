@@ -9,6 +9,11 @@ from scanpaint.datasets.labels import UNLABELLED
 from scanpaint.raster.filters import box_blur
 
 _CHROMA_WEIGHT = 2.5  # against brightness, which sun and shadow make unknowable
+BUILT = Material.ROAD, Material.MARKING, Material.PAVEMENT, Material.WALL, Material.GLASS, Material.ROOF
+
+
+def is_one_of(labels: Tensor, materials: tuple[Material, ...]) -> Tensor:
+    return torch.stack([labels == material for material in materials]).any(0).float()
 
 
 def weighted_mean(values: Tensor, weight: Tensor, least: float = 1.0) -> Tensor:

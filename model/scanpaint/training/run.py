@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any, NamedTuple
 
 import torch
@@ -12,28 +13,38 @@ from pydantic import AfterValidator, Field
 from scanpaint.datasets.index import DatasetIndex, DatasetSpec, PhotoFrame, index_dataset
 from scanpaint.errors import FormatError, ScanpaintError
 from scanpaint.generator.inputs.channels import STRIDE
-from scanpaint.generator.model_file import INPUTS, LENDING_MODEL, AnyCard, ModelCard, read_model, shipped_models
+from scanpaint.generator.model_file import (
+    LENDING_MODEL,
+    AnyCard,
+    ModelCard,
+    read_material_network,
+    read_model,
+    shipped_models,
+)
 from scanpaint.generator.networks.network import Network
 from scanpaint.generator.networks.neural_points import NeuralPoints
+from scanpaint.generator.networks.points import PointDecoder, PointEncoder
 from scanpaint.generator.networks.unet import WIDTHS, UNet
 from scanpaint.months import LATE_SUMMER
 from scanpaint.progress import Progress, silent
+from scanpaint.project.opening import AERIAL_MODEL
 from scanpaint.runtime.devices import choose_device
+from scanpaint.training.aerial.batches import BatchMaker
+from scanpaint.training.aerial.objective import AerialObjective
+from scanpaint.training.aerial.scans import store_coloured
 from scanpaint.training.data.buffer import ReplayBuffer, default_workers
 from scanpaint.training.data.sampler import BatchSampler, BatchSpec
 from scanpaint.training.loop import UNSTATED_LICENCE, Notify, Schedule, TrainingSetup, collated, train_model
 from scanpaint.training.objectives.base import Objective
-from scanpaint.training.objectives.ortho import OrthoObjective
 from scanpaint.training.objectives.pix2pixhd import Pix2PixHDObjective
 from scanpaint.training.objectives.street import StreetObjective
 from scanpaint.training.trainer import training_precision
 
 
 class Preset(NamedTuple):
-    """A kind of generator that can be trained."""
+    """A kind of generator that learns from images."""
 
     architecture: str
-    projection: str
     objective: Callable[[Any, bool, torch.dtype], Objective]
     """Makes its objective from the network, `TrainingOptions.thorough` and the precision."""
     cpu_batch: tuple[int, tuple[int, int]]
@@ -46,30 +57,26 @@ class Preset(NamedTuple):
 
 
 PRESETS = {
-    "live": Preset(
-        "neural-points", "perspective", lambda _, *how: StreetObjective(*how), (6, (160, 256)), (24, (192, 384))
-    ),
+    "live": Preset("neural-points", lambda _, *how: StreetObjective(*how), (6, (160, 256)), (24, (192, 384))),
     "paper": Preset(
         "pix2pixhd",
-        "perspective",
         lambda network, *_: Pix2PixHDObjective(network.width),
         (1, (160, 256)),
         (8, (192, 384)),
         simulates=False,
     ),
-    # With only three levels, it sees no farther than a tile's margin, and so leaves no seams.
-    "aerial": Preset(
-        "unet", "ortho", lambda *_: OrthoObjective(), (8, (96, 96)), (48, (128, 128)), {"widths": (32, 40, 64)}
-    ),
 }
+AERIAL_PRESET = "aerial"
+"""Trains a model's point networks for scans from the air, and leaves its renderer alone."""
 MATERIALS_PRESET = "materials"
 """Trains a model's material network, and leaves its generator alone."""
 TUNING_LR_SCALE = 0.5
+_AERIAL_BATCH = {"cpu": 4, "cuda": 32}
 _GPU_BYTES_PER_EXAMPLE = 1200 << 20  # with room to spare
 
 
 def _known_preset(name: str) -> str:
-    if name not in (known := (*PRESETS, MATERIALS_PRESET)):
+    if name not in (known := (*PRESETS, AERIAL_PRESET, MATERIALS_PRESET)):
         raise FormatError(f"give one of {', '.join(known)}")
     return name
 
@@ -93,7 +100,7 @@ class TrainingOptions(Schedule, frozen=True):
 
 
 def train(target: Path, options: TrainingOptions, notify: Notify = print, progress: Progress = silent) -> ModelCard:
-    if options.preset and not (PRESETS[options.preset].simulates or options.data.paths):
+    if options.preset in PRESETS and not (PRESETS[options.preset].simulates or options.data.paths):
         raise ScanpaintError(f"The {options.preset} preset needs data: it does not learn from simulated streets")
     if options.crop and any(side % STRIDE or not 64 <= side <= 2048 for side in options.crop):
         raise ScanpaintError(f"The sides of --crop must be multiples of {STRIDE}, from 64 to 2048")
@@ -111,17 +118,21 @@ def _prepare(
 ) -> tuple[TrainingSetup, ModelCard]:
     device = choose_device(options.device)
     dataset = index_dataset(options.data, notify)
+    is_aerial = options.start and read_model(options.start)[1].is_aerial
+    if options.preset == AERIAL_PRESET or (is_aerial and options.preset is None):
+        setup, card = _prepare_aerial(dataset, options, device, cleanup, notify, progress)
+        return setup, credited(card, target.stem, options)
     network, card = read_model(options.start) if options.start else _new_model(options, dataset)
-    if isinstance(network, UNet) and card.projection == "perspective":
+    if isinstance(network, UNet) and not card.is_aerial:
         network, card = _with_point_colours(network, card)
-    suited = [name for name, one in PRESETS.items() if one[:2] == (card.architecture, card.projection)]
+    suited = [AERIAL_PRESET] if is_aerial else [name for name, one in PRESETS.items() if one[0] == card.architecture]
     if options.preset not in (None, *suited):
         raise ScanpaintError(f"{options.start}: this is a {suited[0]} model; it cannot become a {options.preset} one")
     preset = PRESETS[options.preset or suited[0]]
     batch_size, crop = _default_batch(preset, device)
     materials_of = (options.start or LENDING_MODEL) if isinstance(network, NeuralPoints) else None
     shape = options.batch or batch_size, options.crop or crop
-    spec = BatchSpec(dataset, preset.projection, preset.simulates, *shape, materials_of)
+    spec = BatchSpec(dataset, preset.simulates, *shape, materials_of)
     spec.check(notify)
     objective = preset.objective(network, bool(options.thorough), training_precision(device))
 
@@ -134,14 +145,43 @@ def _prepare(
     return setup, credited(card, target.stem, options)
 
 
+def _prepare_aerial(
+    dataset: DatasetIndex,
+    options: TrainingOptions,
+    device: torch.device,
+    cleanup: ExitStack,
+    notify: Notify,
+    progress: Progress,
+) -> tuple[TrainingSetup, ModelCard]:
+    if dataset.frames:
+        raise ScanpaintError(f"{dataset.frames[0].campaign}: an aerial model learns from colourized clouds, not photos")
+    start = options.start or AERIAL_MODEL
+    network, card = read_model(start)
+    if not isinstance(network, NeuralPoints):
+        notify(f"{start} has no point networks, so training starts from those of {AERIAL_MODEL}")
+        network, card = read_model(start := AERIAL_MODEL)
+    if not options.start:
+        network.encoder, network.decoder = PointEncoder(), PointDecoder()
+    for frozen in ("renderer", "seasons"):
+        network.get_submodule(frozen).requires_grad_(False)
+    materials, folder = read_material_network(start), Path(cleanup.enter_context(TemporaryDirectory()))
+    stored = []
+    for number, files in enumerate(dataset.unposed_clouds):
+        progress("Reading scans", number / len(dataset.unposed_clouds))
+        stored += store_coloured(files, materials, folder / str(number))
+    maker = BatchMaker(stored, options.batch or _AERIAL_BATCH.get(device.type, _AERIAL_BATCH["cpu"]))
+    batches = maker.batches(options.workers, device, cleanup)
+    setup = TrainingSetup(network, AerialObjective(), batches, TUNING_LR_SCALE if options.start else 1)
+    return setup, card.model_copy(update={"is_aerial": True})
+
+
 def _new_model(options: TrainingOptions, dataset: DatasetIndex) -> tuple[Network, ModelCard]:
     preset = PRESETS[options.preset or "live"]
     settings = dict(preset.settings)
     if preset.architecture == "pix2pixhd":
         settings = {"width": options.width, "campaigns": _campaign_months(dataset.training_frames)}
     sources = ("scanpaint's street simulator",) if preset.simulates else ()
-    kind: dict[str, Any] = {"architecture": preset.architecture, "projection": preset.projection, "settings": settings}
-    card = ModelCard(name="", licence="", sources=sources, inputs=INPUTS[preset.projection].channel_names(), **kind)
+    card = ModelCard(name="", licence="", sources=sources, architecture=preset.architecture, settings=settings)
     if isinstance(network := card.new_network(), NeuralPoints):
         network.seasons = _lender()[0].seasons  # they are fitted without data, so no licence comes with them
     return network, card

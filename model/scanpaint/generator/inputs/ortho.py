@@ -1,4 +1,4 @@
-"""The aerial model's input: an orthographic view from above. Rows run north, on one grid from the cloud's origin."""
+"""The input of a model that generates orthophotos. Rows run north, on one grid from the cloud's origin."""
 
 import math
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from scanpaint.cloud.overhead import pixel_size_for
 from scanpaint.cloud.samples import Samples
 from scanpaint.cloud.scene import Scene
 from scanpaint.edits import Edit, Shape
@@ -22,16 +23,11 @@ from scanpaint.runtime.threads import cached_property
 
 CONTEXT = 2 * STRIDE
 """Pixels that the network gets to see around those that are wanted."""
-FINEST, COARSEST = 0.25, 2.0
-"""Metres: the range of pixel sizes in training."""
+COARSEST = 2.0
+"""Metres: the largest pixel size in training."""
 _SUN_SLOPE = 1.7  # metres per metre: the sun stands in the south, 60° high
 _THINNEST_LINE = 2.5  # pixels
 _BACKDROP = 48  # the grey level of a draped view where it shows no points
-
-
-def pixel_size_for(scene: Scene) -> float:
-    """A pixel size in metres: the power of two that gives a pixel about one point."""
-    return max(FINEST, 2.0 ** round(math.log2(0.85 / math.sqrt(scene.density.median))))
 
 
 class OrthoInput(GeneratorInput):
@@ -103,7 +99,7 @@ class OrthoInput(GeneratorInput):
         return torch.from_numpy(values).view(self.hit.shape)
 
     def widen_thin_lines(self, edits: Sequence[Edit]) -> Sequence[Edit]:
-        return [_widened(edit, _THINNEST_LINE * self.pixel) for edit in edits]
+        return with_visible_lines(edits, self.pixel)
 
     def sample(self, image: np.ndarray, xy: np.ndarray) -> np.ndarray:
         """(N, 3) uint8 colours of its generated image at (2, N) local metres, interpolated bilinearly."""
@@ -135,6 +131,11 @@ class DrapedOrthoInput(OrthoInput):
 def with_context(first: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The corners of an input for these pixels. They lie on the network's grid, so that any two inputs agree."""
     return first // STRIDE * STRIDE - CONTEXT, (last // STRIDE + 1) * STRIDE + CONTEXT
+
+
+def with_visible_lines(edits: Sequence[Edit], pixel: float) -> list[Edit]:
+    """The edits, with no line thinner than pixels of this many metres can show."""
+    return [_widened(edit, _THINNEST_LINE * pixel) for edit in edits]
 
 
 @lru_cache(4096)

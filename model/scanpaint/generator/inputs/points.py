@@ -88,9 +88,16 @@ class Surfaces:
         edited = self.channels.reflectance + (scanned - self._unedited) * (1 - self.painted)
         reflectance = np.where(self.painted > 0, edited, scanned)
         hint, hinted = self._hint(reflectance)
-        arrays = self._of_points(self.scene.descriptors), self.material, reflectance, self.painted, hint, hinted
+        arrays = (
+            self._of_points(self.scene.descriptors).T.copy(),
+            self.material,
+            reflectance,
+            self.painted,
+            hint,
+            hinted,
+        )
         descriptors, material, *rest = (torch.from_numpy(array).to(device) for array in arrays)
-        return PointInputs(descriptors / LEVELS, material.long(), *rest)._replace(hint=rest[2].T)
+        return PointInputs((descriptors / LEVELS).T, material, *rest)._replace(hint=rest[2].T)
 
     def _hint(self, reflectance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(3, N) colours and their strength: edits over measured colour, and that over the object's drawn colour."""

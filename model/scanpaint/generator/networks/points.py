@@ -10,18 +10,12 @@ import torch
 from torch import Tensor, nn
 
 from scanpaint.cloud.materials import Material
-from scanpaint.runtime.cuda_graphs import constant
+from scanpaint.generator.networks.perceptron import perceptron
 from scanpaint.sparse.unet import SparseUNet, Voxels
 
 LEARNED = 12
 """A descriptor's first channels, which are the encoder's. Then come smoothed reflectance, height and two of noise."""
 DESCRIPTOR = LEARNED + 4
-
-# Markings are finer than a voxel, so reflectance alone says where they are.
-_ONE_HOT = tuple(
-    tuple(float(code == (Material.ROAD if material == Material.MARKING else material)) for code in Material)
-    for material in Material
-)
 
 
 class PointInputs(NamedTuple):
@@ -41,7 +35,11 @@ class PointInputs(NamedTuple):
 
 
 def _one_hot(material: Tensor) -> Tensor:
-    return nn.functional.embedding(material, constant(_ONE_HOT, material))
+    """(materials, N). Markings are finer than a voxel, so they count as road, and reflectance alone shows them."""
+    is_material = material == torch.arange(len(Material), dtype=material.dtype, device=material.device)[:, None]
+    is_material[Material.ROAD] |= is_material[Material.MARKING]
+    is_material[Material.MARKING].zero_()
+    return is_material.float()
 
 
 class PointEncoder(nn.Module):
@@ -54,7 +52,7 @@ class PointEncoder(nn.Module):
 
     def forward(self, levels: Sequence[Voxels], material: Tensor) -> Tensor:
         """(V, LEARNED) in -1..1, given the material of each of the finest voxels."""
-        return self.unet(levels, 3 * self.material(_one_hot(material))).tanh()
+        return self.unet(levels, 3 * self.material(_one_hot(material).T)).tanh()
 
 
 class PointDecoder(nn.Module):
@@ -73,12 +71,14 @@ class PointDecoder(nn.Module):
 
     def forward(self, points: PointInputs) -> Tensor:
         """(..., 3) sRGB in late summer, nominally 0..1."""
-        learned, smoothed, rest = points.descriptors.split([LEARNED, 1, DESCRIPTOR - LEARNED - 1], -1)
-        reflectance, painted, hinted = (
-            x[..., None] for x in (2 * points.reflectance - 1, points.painted, points.hinted)
+        shape = points.material.shape
+        descriptors, hint = (x.movedim(-1, 0).flatten(1) for x in (points.descriptors, points.hint))
+        learned, smoothed, rest = descriptors.split([LEARNED, 1, DESCRIPTOR - LEARNED - 1])
+        material, reflectance, painted, hinted = (
+            x.reshape(1, -1) for x in (points.material, 2 * points.reflectance - 1, points.painted, points.hinted)
         )
         levels = 2 * smoothed.lerp(reflectance, painted) + 0.6, 2 * reflectance + 0.6
-        hint = (4 * points.hint - 2) * hinted
-        x = torch.cat([2 * learned, rest, *levels, painted, hint, hinted, 2 * _one_hot(points.material)], -1)
-        own, gain = self.layers(x).float().chunk(2, -1)
-        return (0.45 + 0.25 * own).lerp(points.hint * (1 + 0.4 * gain), hinted)
+        x = torch.cat([2 * learned, rest, *levels, painted, (4 * hint - 2) * hinted, hinted, 2 * _one_hot(material[0])])
+        layers = [(layer.weight, layer.bias) for layer in self.layers if isinstance(layer, nn.Linear)]
+        own, gain = perceptron(x, layers).chunk(2)
+        return (0.45 + 0.25 * own).lerp(hint * (1 + 0.4 * gain), hinted).view(3, *shape).movedim(0, -1)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from scanpaint.cloud.materials import Material
+from scanpaint.generator.networks.perceptron import perceptron
 from scanpaint.runtime.cuda_graphs import constant
 
 BUDDING, FALLING = (3.3, 4.7), (10.2, 11.8)
@@ -106,9 +107,15 @@ class Seasons(nn.Module):
         seasonal = constant((tuple(material in SEASONAL for material in Material),), x) @ x[:, 3 : 3 + len(Material)]
         angles = months * torch.arange(1, _HARMONICS + 1, device=months.device) * (torch.pi / 6)
         series = torch.cat([torch.ones_like(months), angles.sin() / 2, angles.cos() / 2], 1)
-        for depth, layer in enumerate(zip(self.weights, self.biases, strict=True)):
-            weight, bias = (torch.tensordot(series, terms, 1).transpose(1, 2) for terms in layer)
-            x = torch.baddbmm(bias, weight, x.relu_() if depth else x)
+        layers = [
+            [torch.tensordot(series, terms, 1).transpose(1, 2) for terms in layer]
+            for layer in zip(self.weights, self.biases, strict=True)
+        ]
+        if len(months) == 1:
+            x = perceptron(x[0], [(weight[0], bias.flatten()) for weight, bias in layers])[None]
+        else:
+            for depth, (weight, bias) in enumerate(layers):
+                x = torch.baddbmm(bias, weight, x.relu_() if depth else x)
         return (x.float() * seasonal).transpose(0, 1).reshape(-1, *shape)
 
 

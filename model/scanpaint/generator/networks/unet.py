@@ -114,16 +114,12 @@ class UNet(SummerUNet, Network):
 
     def encode(self, x: Tensor) -> list[Tensor]:
         """The image in late summer, the twig noise, and the season head's features."""
-        return self.encode_with_materials(x)[0]
-
-    def encode_with_materials(self, inputs: Tensor) -> tuple[list[Tensor], Tensor]:
-        """What `encode` gives, and the logits of each material at half size."""
-        image, materials, _ = self.draw(inputs)
-        twigs = inputs[:, -1:].to(torch.float32, memory_format=torch.contiguous_format)
+        image, materials, _ = self.draw(x)
+        twigs = x[:, -1:].to(torch.float32, memory_format=torch.contiguous_format)
 
         shares = materials.permute(0, 2, 3, 1).softmax(3).permute(0, 3, 1, 2).to(materials.dtype)
-        hidden = self.season.features_of(shares, inputs)
-        return [image, twigs, hidden], materials
+        hidden = self.season.features_of(shares, x)
+        return [image, twigs, hidden]
 
     def decode(self, features: list[Tensor], month: Tensor) -> Tensor:
         return self.season(*features, month)

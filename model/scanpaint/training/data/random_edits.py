@@ -15,7 +15,7 @@ from scanpaint.datasets.labels import UNLABELLED
 from scanpaint.raster.filters import box_blur, pull_push
 from scanpaint.raster.hole_filling import FilledRaster
 
-_PAINT_BRIGHTNESS = 0.93
+PAINT_BRIGHTNESS = 0.93
 _PAINTED_FOLIAGE_GAIN = torch.tensor([0.46, 0.58, 0.5])  # on sRGB: more chlorophyll, so darker leaves
 _THRESHOLD_CHANCE = 0.1
 _ERASE_CHANCE = 0.12
@@ -77,7 +77,7 @@ def paint_roads(canvas: EditCanvas, rng: np.random.Generator) -> None:
             canvas.reflectance[line] = rng.choice([1, rng.uniform(0.8, 1)])
             canvas.markings |= line
             canvas.painted |= line
-    canvas.photo.lerp_(torch.tensor(_PAINT_BRIGHTNESS), canvas.markings * 0.85)
+    canvas.photo.lerp_(torch.tensor(PAINT_BRIGHTNESS), canvas.markings * 0.85)
     canvas.materials[canvas.markings] = Material.MARKING
 
 

@@ -65,15 +65,20 @@ def hint_at_random(canvas: EditCanvas, hints: Hints, nearest: Tensor, rng: np.ra
     for _ in range(rng.poisson(_MEAN_REGIONS)):
         _steer_region(canvas, hints, shown, rng)
     if (line := canvas.painted & canvas.markings).any() and rng.random() < _COLOURED_LINE_CHANCE:
-        _give_colour(canvas, hints, line, line, _random_colour(rng), 1.0)
+        _give_colour(canvas, hints, line, line, random_colour(rng), 1.0)
     hints.measured[3] *= ~canvas.painted & (canvas.brushed == 0)
 
 
-def _random_colour(rng: np.random.Generator) -> Tensor:
+def random_colour(rng: np.random.Generator) -> Tensor:
     hue = rng.choice([rng.random(), rng.uniform(0, 0.15)])  # bricks, tiles, lanes and lines are mostly warm
     return torch.tensor(
         colorsys.hsv_to_rgb(hue, rng.choice([0.25, 0.9]) * rng.random(), rng.uniform(0.12, 0.95))
     ).float()
+
+
+def random_material(found: int, rng: np.random.Generator) -> Material:
+    """One that an edit might tell in its place."""
+    return Material(rng.choice(_GROUND if found in (*_GROUND, Material.MARKING) else _STANDING))
 
 
 def _steer_region(canvas: EditCanvas, hints: Hints, shown: Tensor, rng: np.random.Generator) -> None:
@@ -98,7 +103,7 @@ def _steer_region(canvas: EditCanvas, hints: Hints, shown: Tensor, rng: np.rando
     choice = rng.random()
     strength = rng.choice([1, 1, rng.uniform(0.3, 1)])
     if choice < _MATERIAL_CHANCE:
-        other = rng.choice(_GROUND if members[0] in _GROUND else _STANDING)
+        other = random_material(members[0], rng)
         in_photo, told = in_photo & ~canvas.painted, told & ~canvas.painted
         colour, grain = TYPICAL[other]
         _recolour(canvas, in_photo, torch.tensor(colour), 1 + grain * hints.noise, 1.0)
@@ -108,7 +113,7 @@ def _steer_region(canvas: EditCanvas, hints: Hints, shown: Tensor, rng: np.rando
         hints.colour[:, told] = canvas.photo[:, in_photo].mean(1, keepdim=True)
         hints.strength[told] = strength
     else:
-        _give_colour(canvas, hints, in_photo, told, _random_colour(rng), strength)
+        _give_colour(canvas, hints, in_photo, told, random_colour(rng), strength)
 
 
 def _give_colour(

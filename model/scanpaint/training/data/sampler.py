@@ -12,7 +12,6 @@ from scanpaint.errors import ScanpaintError
 from scanpaint.generator.model_file import read_material_network
 from scanpaint.progress import Progress
 from scanpaint.training.data.examples import Example, street_example
-from scanpaint.training.data.ortho import coloured_ortho_views, ortho_example, simulated_ortho_view
 from scanpaint.training.data.point_examples import point_example
 from scanpaint.training.data.real import Labeller, RealSource, coloured_street_views, photo_loaders, predicted_materials
 from scanpaint.training.data.simulated import SimulatedSource, simulated_view
@@ -22,7 +21,6 @@ from scanpaint.training.loop import Notify
 # Each source's share of a batch, beside 1 for the simulator.
 _PHOTOGRAPHED_SHARE = 2
 _COLOURED_STREET_SHARE = 0.4
-_COLOURED_ORTHO_SHARE = 3
 _ECHO_DELAY = 60  # examples
 
 
@@ -31,7 +29,6 @@ class BatchSpec:
     """What batches are made of. It can be sent to a worker process."""
 
     dataset: DatasetIndex
-    projection: str
     simulates: bool
     batch_size: int
     crop: tuple[int, int]
@@ -40,8 +37,6 @@ class BatchSpec:
 
     def check(self, notify: Notify) -> None:
         frames = self.dataset.frames
-        if frames and self.projection == "ortho":
-            raise ScanpaintError(f"{frames[0].campaign}: an aerial model learns from colourized clouds, not photos")
         if frames and not self.dataset.training_frames:
             raise ScanpaintError(f"{frames[0].campaign}: no frame is left to train on; all are val or test")
         if undated := sum(not frame.is_dated for frame in self.dataset.training_frames):
@@ -52,8 +47,7 @@ class BatchSampler:
     """Makes batches in which each position always comes from the same source, with the photographed ones first."""
 
     def __init__(self, spec: BatchSpec, progress: Progress, shard: slice = slice(None)) -> None:
-        is_aerial = spec.projection == "ortho"
-        example = ortho_example if is_aerial else street_example
+        example = street_example
         label: Labeller = point_materials
         if spec.materials_of:
             example, label = point_example, partial(predicted_materials, read_material_network(spec.materials_of))
@@ -61,13 +55,10 @@ class BatchSampler:
         if frames := spec.dataset.training_frames:
             shares[RealSource(photo_loaders(frames, label), progress, shard)] = _PHOTOGRAPHED_SHARE
         if spec.simulates:
-            shares[SimulatedSource(simulated_ortho_view if is_aerial else simulated_view)] = 1
+            shares[SimulatedSource(simulated_view)] = 1
         if clouds := spec.dataset.unposed_clouds:
-            load = coloured_ortho_views if is_aerial else partial(coloured_street_views, label=label)
-            source = RealSource([partial(load, files) for files in clouds], progress, shard)
-            shares = (
-                {source: _COLOURED_ORTHO_SHARE, **shares} if is_aerial else {**shares, source: _COLOURED_STREET_SHARE}
-            )
+            loaders = [partial(coloured_street_views, files, label=label) for files in clouds]
+            shares[RealSource(loaders, progress, shard)] = _COLOURED_STREET_SHARE
         ends = np.cumsum(list(shares.values())) / sum(shares.values())
         positions = (np.arange(spec.batch_size) + 0.6) / spec.batch_size
         self._sources = [list(shares)[number] for number in np.searchsorted(ends, positions)]

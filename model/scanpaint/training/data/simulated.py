@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable
+from typing import Generic, TypeVar
 
 import numpy as np
 from PIL import Image
@@ -17,20 +18,21 @@ from scanpaint.simulator.rendering import photograph
 from scanpaint.simulator.tracing import Street
 from scanpaint.training.data.views import TrainingView, ViewKind
 
+View = TypeVar("View")
 _DRAWS_PER_VIEW = 20
 _KEPT_VIEWS = 200
 _OBLIQUE_CHANCE = 0.2
 
 
-class SimulatedSource:
+class SimulatedSource(Generic[View]):
     """A pool of the latest views. Tracing one costs more than learning from it, so each is drawn many times."""
 
-    def __init__(self, simulate: Callable[[np.random.Generator], TrainingView]) -> None:
+    def __init__(self, simulate: Callable[[np.random.Generator], View]) -> None:
         self._simulate = simulate
-        self._views: deque[TrainingView] = deque(maxlen=_KEPT_VIEWS)
+        self._views: deque[View] = deque(maxlen=_KEPT_VIEWS)
         self._uses_left = 0
 
-    def draw(self, rng: np.random.Generator) -> TrainingView:
+    def draw(self, rng: np.random.Generator) -> View:
         if not self._uses_left:
             self._views.append(self._simulate(rng))
             self._uses_left = min(_DRAWS_PER_VIEW, 3 + len(self._views) // 2)

@@ -22,8 +22,7 @@ class ViewKind(IntEnum):
 class TrainingView:
     kind: ViewKind
     scene: Scene
-    camera: Camera | None
-    """None for a view from straight above."""
+    camera: Camera
     month: float
     photo: Image.Image | None = None
     """The camera's whole view, at any size. Without one, the cloud's colours are drawn."""

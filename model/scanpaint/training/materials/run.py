@@ -1,6 +1,6 @@
 """Training a model's material network, from the user's options and labelled clouds to a model file."""
 
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,7 +24,7 @@ from scanpaint.progress import Notify, Progress, silent
 from scanpaint.runtime.devices import choose_device
 from scanpaint.runtime.threads import THREADS, parallel_map
 from scanpaint.training.loop import TrainingSetup, train_model
-from scanpaint.training.materials.batches import BatchMaker, BatchReplay
+from scanpaint.training.materials.batches import BatchMaker
 from scanpaint.training.materials.objective import MaterialObjective
 from scanpaint.training.materials.scans import StoredScan, store_scans
 from scanpaint.training.run import TUNING_LR_SCALE, TrainingOptions, credited
@@ -65,9 +65,8 @@ def _prepare(
 
     device = choose_device(options.device)
     stored = _stored(options.data, Path(cleanup.enter_context(TemporaryDirectory())), notify, progress)
-    maker = BatchMaker(stored, options.batch or _default_batch(device), network.unet.depth)
-    workers = THREADS - 1 if options.workers is None and device.type == "cuda" else options.workers
-    batches = cleanup.enter_context(closing(BatchReplay(maker, workers, device))).batch if workers else maker.batch
+    maker = BatchMaker(stored, options.batch or _default_batch(device), network.unet.depth, model_card.is_aerial)
+    batches = maker.batches(options.workers, device, cleanup)
     return TrainingSetup(network, MaterialObjective(), batches, TUNING_LR_SCALE if options.start else 1, write), card
 
 

@@ -46,6 +46,15 @@ class AdamObjective(Objective):
         return [torch.optim.Adam([*network.parameters(), *self.parameters()], _PIX2PIX_LR, (0.5, 0.999), fused=True)]
 
 
+def is_point_matrix(name: str, parameter: nn.Parameter) -> bool:
+    """Whether it is one of the point networks' wide matrices."""
+    return (
+        name.startswith(("encoder", "decoder"))
+        and parameter.ndim > 1
+        and min(len(parameter), parameter.shape[-1]) >= 24
+    )
+
+
 def call_frozen(discriminator: nn.Module, *inputs: Any) -> Any:
     """A discriminator's output, with gradients for its inputs but not for its weights."""
     discriminator.requires_grad_(False)

@@ -1,4 +1,4 @@
-"""Distilling the hand-designed seasonal colours into the season network, and into the U-Net's season head."""
+"""Distilling the hand-designed seasonal colours into the season network."""
 
 from pathlib import Path
 
@@ -12,45 +12,16 @@ from scanpaint.generator.model_file import read_model, write_model
 from scanpaint.generator.networks.network import Network
 from scanpaint.generator.networks.neural_points import NeuralPoints
 from scanpaint.generator.networks.seasons import SEASONAL, Conditions, Seasons, recoloured
-from scanpaint.generator.networks.unet import UNet
 from scanpaint.progress import Progress, silent
 from scanpaint.runtime.cuda_graphs import constant
 from scanpaint.training.data.examples import Example
-from scanpaint.training.data.season_targets import in_season
 from scanpaint.training.data.surface_seasons import surfaces_in_season
-from scanpaint.training.data.targets import share_of
 
 _MONTHS, _SAMPLES = 48, 128
 """A batch of `seasons_loss`: the months in it, and the samples in each."""
 _DRAWN = (*SEASONAL, *[Material.FOLIAGE] * 5, Material.GRASS, Material.ROAD)
 """The materials of those samples. The ones that change most come up most often."""
 _LEARNING_RATE = 6e-3
-
-
-def season_loss(
-    network: UNet, features: list[Tensor], shares: Tensor, against_sky: Tensor, summer_change: float = 1
-) -> Tensor:
-    """L1 loss, on a third of the batch in random months, to the network's own summer image recoloured by rule.
-
-    Random months keep the network from reading the season off the scan itself, such as from its bare trees.
-
-    Args:
-        shares: Each material's share of each pixel.
-        against_sky: 1 where a bare crown would show sky.
-        summer_change: How much of the recolouring applies from June to September.
-    """
-    batch_size = len(shares)
-    count = min(batch_size, max(2, batch_size // 3))
-    chosen = torch.rand(batch_size, device=shares.device).argsort()[:count]
-    chosen[:1].fill_(batch_size * 2 // 3)  # a simulated one, for only those scans reach the crowns
-    summer, twigs, scene = (feature[chosen] for feature in features)
-    summer = summer.detach()
-    months = torch.rand(count, device=shares.device) * 12 + 0.5
-    target = in_season(summer, shares[chosen], against_sky[chosen], (twigs + 1) / 3, months)
-    from_summer = ((months - 7.5).abs() - 1.5).div(1.25).clamp(0, 1)[:, None, None, None]
-    target = summer.lerp(target, summer_change + (1 - summer_change) * from_summer)
-    error = (network.decode([summer, twigs, scene], months) - target).abs()
-    return (error * (1 + 2 * share_of(shares[chosen], Material.FOLIAGE))).mean()
 
 
 def month_samples(network: Network, batch: Example) -> list[Tensor]:
@@ -85,7 +56,7 @@ def refit_seasons(model: Path, steps: int = 10_000, progress: Progress = silent)
     """Fits the season network in a model file to today's designs, and leaves its other networks as they are."""
     network, card = read_model(model)
     if not isinstance(network, NeuralPoints):
-        raise ScanpaintError(f"{model}: its seasons are part of its U-Net, so only `train` can change them")
+        raise ScanpaintError(f"{model}: it has no season network of its own")
     fit_seasons(network.seasons, steps, progress)
     write_model(model, network, card)
 

@@ -19,7 +19,7 @@ from scanpaint.training.data.examples import Example
 from scanpaint.training.data.point_examples import point_inputs
 from scanpaint.training.data.targets import Targets, material_shares, share_of, street_targets
 from scanpaint.training.data.views import ViewKind
-from scanpaint.training.objectives.base import Losses, Objective
+from scanpaint.training.objectives.base import Losses, Objective, is_point_matrix
 from scanpaint.training.objectives.perceptual import FeatureLosses
 
 WEIGHTS = {
@@ -49,7 +49,6 @@ _POINTS = "points' "
 _LATE_SUMMER_SPAN = 0.75  # months either side
 _MIN_MARKING_COVER = 0.16  # of pixels that have a point; with fewer, scan lines would give dots and not lines
 _PLANTS = Material.FOLIAGE, Material.EVERGREEN, Material.GRASS
-_BUILT = Material.ROAD, Material.MARKING, Material.PAVEMENT, Material.WALL, Material.GLASS, Material.ROOF
 
 
 class _Drawn(NamedTuple):
@@ -105,7 +104,7 @@ class StreetObjective(Objective):
             "materials": losses.segmentation_loss(drawn.logits, targets.labels, scanned.clamp(min=0.3)[..., ::2, ::2]),
             "backdrop": losses.weighted_mean((images - targets.images).abs(), targets.backdrop, least=5000),
             "green": losses.green_loss(
-                drawn.points, *(unhinted * _is_one_of(batch.told, some) for some in (_PLANTS, _BUILT))
+                drawn.points, *(unhinted * losses.is_one_of(batch.told, some) for some in (_PLANTS, losses.BUILT))
             ),
             "leaves' hue": losses.chroma_noise_loss(images, 7, share_of(shares, *_PLANTS[:2])),
             "dull ground": _dull_ground_loss(drawn.points, batch, unhinted),
@@ -120,8 +119,7 @@ class StreetObjective(Objective):
         return [batch.reflectance.expand(-1, 3, -1, -1), batch.photo, drawn.points, drawn.images, winter]
 
     def suits_muon(self, name: str, parameter: nn.Parameter) -> bool:
-        is_matrix = name.startswith(("encoder", "decoder")) and parameter.ndim > 1 and parameter.shape[-1] >= 24
-        return (is_matrix and len(parameter) >= 24) or super().suits_muon(name, parameter)
+        return is_point_matrix(name, parameter) or super().suits_muon(name, parameter)
 
 
 def _pixel_losses(
@@ -130,7 +128,7 @@ def _pixel_losses(
     target = targets.images
     error = (pred - target).abs()
     textured = texture_weight * (1 - batch.is_kind(ViewKind.COLOURED))
-    simulated = weight * batch.is_kind(ViewKind.SIMULATED) * (1 - 0.6 * _is_one_of(batch.materials, _PLANTS[:2]))
+    simulated = weight * batch.is_kind(ViewKind.SIMULATED) * (1 - 0.6 * losses.is_one_of(batch.materials, _PLANTS[:2]))
     markings = batch.markings * (PerspectiveInput.channel(batch.geometry, "wide_density") > _MIN_MARKING_COVER)
     road = weight * share_of(shares, Material.ROAD, Material.MARKING)
     return {
@@ -148,12 +146,8 @@ def _pixel_losses(
 def _dull_ground_loss(points: Tensor, batch: Example, weight: Tensor) -> Tensor:
     smoothed, _, _, _, _, painted = batch.points[:, :6].split(1, 1)
     kinds = (Material.ROAD, Material.MARKING), (Material.PAVEMENT,)
-    masks = (weight * (1 - painted) * _is_one_of(batch.told, kind) for kind in kinds)
+    masks = (weight * (1 - painted) * losses.is_one_of(batch.told, kind) for kind in kinds)
     return losses.dull_ground_loss(points, (smoothed + 1) / 2, *masks)
-
-
-def _is_one_of(labels: Tensor, materials: tuple[Material, ...]) -> Tensor:
-    return torch.stack([labels == material for material in materials]).any(0).float()
 
 
 def _in_month(network: NeuralPoints, batches: Sequence[Tensor], shares: Tensor, months: Tensor) -> list[Tensor]:
