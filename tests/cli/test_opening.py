@@ -111,7 +111,7 @@ def test_a_dataset_names_an_edit_that_touches_no_point(scanpaint):
 
 
 def test_an_export_places_its_edits_once_and_sums_up_what_it_wrote(job, monkeypatch):
-    searches = calls_of(monkeypatch, placing, "_touching_nothing")
+    searches = calls_of(monkeypatch, placing, "touching_nothing")
     box = tuple(map(tuple, np.add(UTM, [(0, -2, -1), (9, 2, 9)]).tolist()))
     project = Project((job / "yard.las",), job / "poses.json", edits=(Edit(),), clip_box=box, clips_export=True)
     exported = export_project(project, "out", months=[1, 7])

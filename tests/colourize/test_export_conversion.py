@@ -162,7 +162,9 @@ def stream(monkeypatch, reader):
 
     def streaming(path, options):
         scan = read(path, options)
-        (chunk,) = scan.chunks()
+        whole = list(scan.chunks())
+        joined = {name: np.concatenate([one.fields[name] for one in whole]) for name in scan.names}
+        chunk = Chunk(StoredXyz(np.hstack([one.xyz.stored for one in whole])), joined)
 
         def chunks():
             for part in (slice(start, start + 30) for start in range(0, 200, 30)):

@@ -1,6 +1,8 @@
 """Measured colour is kept as it was stored, except under edits, in gaps and where the month changes it."""
 
 import json
+import subprocess
+import sys
 
 import laspy
 import numpy as np
@@ -13,6 +15,7 @@ from exports import fields_of, rgb_of, write_ply
 from scanpaint import Edit, write_edits
 from scenes import grid
 from survey_files import COLOURS, OLD_STREET, UTM, write_las
+from town import write_town
 
 pytest_plugins = ["command_line"]
 
@@ -198,3 +201,13 @@ def test_one_tile_comes_out_as_it_does_among_the_others(command, tmp_path):
     for alone in tmp_path / "one/west.las", tmp_path / "east.las":
         assert alone.read_bytes() == (tmp_path / "all" / alone.name).read_bytes()
     assert "one of the cloud's tiles" in command("colourize tiles -o one --only north", fails=True).err
+
+
+def test_an_orthophoto_alone_needs_no_network(command, tmp_path):
+    write_town(tmp_path / "street.las")
+    write_orthophoto(tmp_path / "real.tif")
+    line = ["colourize", "street.las", "--from-orthophoto", "real.tif", "--measured-only", "-o", "out.las"]
+    script = f"import sys; from scanpaint.cli.main import run; sys.exit(run({line}) or 'torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)
+    out = laspy.read("out.las")
+    assert (out.colour_source == 3).any() and not np.any(out.material)

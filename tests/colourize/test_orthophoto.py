@@ -8,13 +8,13 @@ import torch
 from pyproj import CRS, Transformer
 
 import scanpaint
+from scanpaint.cloud import overhead
 from scanpaint.cloud.density import density_statistics
 from scanpaint.cloud.scene import as_scene
 from scanpaint.colourize import colourize_cloud
 from scanpaint.datasets.images import cielab
-from scanpaint.generator import orthophoto
 from scenes import scene_of
-from survey_files import OLD_STREET, UTM, write_las
+from survey_files import OLD_AERIAL, OLD_STREET, UTM, write_las
 from town import ROAD_Y, ROOF, TREE, town, write_town
 
 pytest_plugins = ["command_line"]
@@ -55,7 +55,6 @@ def test_months_and_paint_work_from_above(command, tmp_path):
     assert abs(painted - july)[aside].mean() < 1
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="the shipped model tints a road under a dense crown")
 def test_a_road_under_a_crown_is_not_green():
     xyz, intensity, _, part = town()
     crown = xyz[part == "crown"].repeat(3, axis=0)
@@ -81,10 +80,10 @@ def test_editing_a_crown_leaves_the_ground_beneath_it_unchanged():
 
 
 def test_tiles_leave_no_seams(monkeypatch):
-    cloud, generator = scene_of(*town(side=200, density=3)[:2]), scanpaint.load_generator("aerial")
+    cloud, generator = scene_of(*town(side=200, density=3)[:2]), scanpaint.load_generator(OLD_AERIAL)
     colours = []
     for side in (64, 768):
-        monkeypatch.setattr(orthophoto, "TILE", side)
+        monkeypatch.setattr(overhead, "TILE", side)
         colours.append(colourize_cloud(cloud, [], generator).rgb.astype(int))
     change = abs(colours[0] - colours[1]).max(1)
     assert change.mean() < 0.5
@@ -123,7 +122,7 @@ def test_a_cloud_in_degrees_gets_a_flat_map(command, tmp_path):
 def test_a_stray_point_costs_one_tile_and_is_named_when_the_orthophoto_would_be_huge(command, tmp_path):
     xyz, intensity, _, _ = town()
     write_las(tmp_path / "a.las", np.vstack([xyz, [500_000, 0, 0]]) + UTM, intensity=np.append(intensity, 9))
-    assert len(orthophoto.tiles_of(as_scene(scanpaint.read_cloud("a.las")))) <= 5
+    assert len(overhead.tiles_of(as_scene(scanpaint.read_cloud("a.las")))) <= 5
     assert "over the limit" in command("orthophoto a.las -o a.tif", fails=True).err
     assert "needs one such as aerial" in command(f"orthophoto a.las --model {OLD_STREET} -o a.tif", fails=True).err
     assert "ends in .tif" in command("orthophoto a.las -o b.las", fails=True).err
@@ -169,4 +168,23 @@ def test_a_wide_roof_is_not_ground_where_the_ground_has_its_class():
 def test_scattered_strays_change_neither_the_model_nor_the_pixels():
     xyz = np.vstack([town(side=50, density=20)[0], np.random.default_rng(0).uniform(-300, 300, (400, 3))])
     cloud = scene_of(xyz, np.ones(len(xyz)))
-    assert (cloud.density.is_airborne, orthophoto.tiles_of(cloud)[0].pixel) == (True, 0.25)
+    assert (cloud.density.is_airborne, overhead.tiles_of(cloud)[0].pixel) == (True, 0.25)
+
+
+@pytest.mark.parametrize(("point_format", "read_as"), [(1, 12), (6, 17)])
+def test_class_17_is_overlap_in_an_old_file_that_has_much_of_it(tmp_path, point_format, read_as):
+    xyz, intensity, _, _ = town(side=40)
+    classes = np.where(xyz[:, 0] < 10, 17, 2)
+    path = write_las(
+        tmp_path / "a.las", xyz + UTM, point_format=point_format, intensity=intensity, classification=classes
+    )
+    cloud = scanpaint.read_cloud(path)
+    assert cloud.classes == (2, read_as)
+    assert any("overlap" in notice for notice in cloud.notices) == (read_as == 12)
+
+
+def test_a_road_whose_noise_is_classed_as_low_vegetation_is_not_green():
+    xyz, intensity, _, part = town()
+    cloud = scene_of(xyz, intensity, np.select([xyz[:, 2] < 0, xyz[:, 2] < 0.3], [2, 3], 1))
+    colours = colourize_cloud(cloud, [], scanpaint.load_generator("aerial"), 7).rgb[np.argsort(cloud.order)]
+    assert greenness(colours[part == "road"]) < 6 < greenness(colours[part == "grass"])

@@ -71,6 +71,9 @@ def test_a_cluster_gives_the_local_result_even_if_a_worker_is_killed(job, cluste
         words = [*colourize, "--model", model, "-o"]
         assert run([*words, "here"]) == run([*words, "there", "--scheduler", address]) == 0
         assert contents("there") == contents("here")
+    words = [*colourize, "--by-tile", "-o"]
+    assert run([*words, "here"]) == run([*words, "there", "--scheduler", address]) == 0
+    assert contents("there") == contents("here")
 
 
 def test_a_scheduler_that_does_not_answer_is_named(job, monkeypatch, capfd):

@@ -1,6 +1,7 @@
 """The commands that open a project: `info`, `render`, `colourize`, `orthophoto`, `deliver`, `pairs` and `dataset`."""
 
 import json
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -47,6 +48,9 @@ def info(
     clouds: Clouds,
     poses: Poses = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    scratch: Annotated[
+        Path | None, Option(metavar="DIR", help="For the working files of a large cloud.  [default: the temporary one]")
+    ] = None,
     of_cloud: Given,
     of_poses: Given,
 ) -> None:
@@ -54,10 +58,13 @@ def info(
     from scanpaint.camera import load_cameras
     from scanpaint.cloud.summary import summary_of
     from scanpaint.io.clouds.read import read_cloud
+    from scanpaint.runtime.out_of_core import Scratch
 
     project = project_from(clouds, poses, of_cloud, of_poses)
-    with progress_bar() as progress:  # only its files are read: opening it would prepare a scene that is never drawn
-        cloud = read_cloud(project.clouds, project.cloud_options, progress=progress)
+    # Only its files are read: opening it would prepare a scene that is never drawn.
+    with progress_bar() as progress:
+        allocator = Scratch(scratch or Path(tempfile.gettempdir()))
+        cloud = read_cloud(project.clouds, project.cloud_options, scratch=allocator, progress=progress)
     said = list(cloud.notices)
     facts = summary_of(cloud)
     if project.poses:
@@ -98,6 +105,7 @@ def render(
     month: Months = None,
     model: Model = None,
     device: Device = None,
+    scratch: ScratchFolder = None,
     of_edits: Given,
     of_look: Given,
     of_cloud: Given,
@@ -109,7 +117,9 @@ def render(
     project = replace(project_from(clouds or [], poses, of_cloud, of_poses, of_edits, model), **of_look)
     months = months_from(month, project)
     with notices() as say, progress_bar() as progress:
-        paths = render_project(project, output, months, inputs=inputs, device=device, notify=say, progress=progress)
+        paths = render_project(
+            project, output, months, inputs=inputs, device=device, scratch_folder=scratch, notify=say, progress=progress
+        )
     notify(f"Wrote {counted(len(paths), 'picture')} to {output}")
 
 
@@ -130,6 +140,9 @@ def colourize(
     only: Annotated[
         Path | None, Option(metavar="TILE", help="Write this tile alone, as it is among the others.")
     ] = None,
+    by_tile: Annotated[
+        bool, Option("--by-tile", help="Read, colour and write each tile by itself, with its neighbours as context.")
+    ] = False,
     add_viewpoints: Annotated[
         bool, Option("--add-viewpoints", help="Also colour what the poses miss, as street always does.")
     ] = False,
@@ -149,9 +162,13 @@ def colourize(
     of_poses: Given,
 ) -> None:
     """Write a copy of a cloud with colour. Measured colour is kept, and the rest is generated."""
+    from scanpaint.jobs.by_tile import TilesExported, export_by_tile
     from scanpaint.jobs.export import Exported, export_project
 
-    def report(exported: Exported) -> None:
+    if by_tile and only:
+        raise ScanpaintError("Give either --by-tile or --only")
+
+    def report(exported: Exported | TilesExported) -> None:
         first, *others = exported.paths
         notify(f"Wrote {first}{f' and {len(others):,} more' if others else ''}: {exported.summary()}")
 
@@ -160,18 +177,12 @@ def colourize(
     project = project_from(clouds, poses, of_cloud, of_poses, of_edits, model, output)
     project = replace(project, **{name: value for name, value in given.items() if value}, **of_look)
     with notices() as say, progress_bar() as progress:
-        export_project(
-            project,
-            output,
-            months=months_from(month, project),
-            only=only,
-            device=device,
-            scheduler=scheduler,
-            scratch_folder=scratch,
-            on_written=report,
-            notify=say,
-            progress=progress,
-        )
+        how: Given = {"months": months_from(month, project), "device": device, "scheduler": scheduler}
+        how |= {"scratch_folder": scratch, "notify": say, "progress": progress}
+        if by_tile:
+            report(export_by_tile(project, output, **how))
+        else:
+            export_project(project, output, only=only, on_written=report, **how)
 
 
 @with_groups(of_edits=edit_options, of_look=look_options, of_cloud=cloud_options)

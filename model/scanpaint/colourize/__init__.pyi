@@ -6,3 +6,4 @@ from .pipeline import colourize_cloud as colourize_cloud
 from .pipeline import colourize_scene as colourize_scene
 from .pipeline import colourizer_for as colourizer_for
 from .points import colour_samples as colour_samples
+from .sketch import Sketch as Sketch

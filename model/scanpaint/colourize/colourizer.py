@@ -32,11 +32,6 @@ class Colourizer(ABC):
     progress: Progress
     notify: Notify
 
-    @staticmethod
-    @abstractmethod
-    def first_view(scene: Scene) -> Camera:
-        """The camera that the window opens on, where there are no poses."""
-
     @abstractmethod
     def colour(self, cameras: Sequence[Camera], add_viewpoints: bool) -> PointColours:
         """A colour for every point."""

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from scanpaint.cloud.colours import ColourSource, PointColours, grey_of
+from scanpaint.cloud.colours import ColourSource, PointColours
 from scanpaint.cloud.measured import OWN, over_generated, with_measured_colour
-from scanpaint.cloud.samples import Samples
 from scanpaint.cloud.scene import Scene
-from scanpaint.edits import Edit, apply_edits
+from scanpaint.colourize.measurements import measured_alone
+from scanpaint.edits import Edit
+from scanpaint.edits.apply import edited_spans
 from scanpaint.generator.generator import northern_month
 from scanpaint.months import LATE_SUMMER, wrap
 from scanpaint.progress import Progress
@@ -26,30 +27,6 @@ def keep_measured(rgb: np.ndarray, source: np.ndarray, measured: np.ndarray, edi
     is_kept = (measured[:, 3] == OWN) & (edited == 0) & (np.maximum(np.maximum(red, green), blue) <= _UNCHANGED)
     np.copyto(rgb, measured[:, :3], where=is_kept[:, None])
     source[is_kept] = ColourSource.MEASURED
-
-
-def measured_alone(scene: Scene) -> PointColours:
-    """Each point's own colour, and where it has none, the grey of its reflectance."""
-    assert scene.measured is not None
-    colours = PointColours.black(scene)
-    for chunk in scene.chunks():
-        is_own = scene.measured[chunk, 3] == OWN
-        colours.rgb[chunk] = np.where(is_own[:, None], scene.measured[chunk, :3], grey_of(scene.reflectance[chunk]))
-        colours.source[chunk] = np.where(is_own, ColourSource.MEASURED, ColourSource.GREY)
-    return colours
-
-
-def with_photos(scene: Scene, photos: Sequence[PointColours], progress: Progress) -> Scene:
-    """The scene, measured by the last of these that saw each point, or else as it was."""
-    rgb, has_colour = scene.scratch.zeros((len(scene), 3), np.uint8), scene.scratch.zeros(len(scene), bool)
-    for chunk in scene.chunks():
-        if scene.measured is not None:
-            rgb[chunk], has_colour[chunk] = scene.measured[chunk, :3], scene.measured[chunk, 3] == OWN
-        for photo in photos:
-            is_seen = photo.source[chunk] == ColourSource.PHOTO.value
-            np.copyto(rgb[chunk], photo.rgb[chunk], where=is_seen[:, None])
-            has_colour[chunk] |= is_seen
-    return with_measured_colour(scene, rgb, has_colour, progress)
 
 
 def composited(
@@ -73,9 +50,8 @@ def composited(
     if month is not None and month != (late_summer := wrap(northern_month(scene, LATE_SUMMER))):
         summer = generate(unmeasured, late_summer)
     broad = with_measured_colour(scene, summer.rgb, own.source, progress).measured if has_gaps else None
-    for chunk in scene.chunks():
-        samples = Samples.of_points(scene, chunk)
-        painted, measured = apply_edits(edits, samples).painted, scene.measured[chunk]
+    for chunk, samples, channels in edited_spans(scene, edits):
+        painted, measured = channels.painted, scene.measured[chunk]
         rgb = over_generated(samples, painted, colours.rgb[chunk], None if summer is colours else summer.rgb[chunk])
         if broad is not None:
             gaps = np.flatnonzero(measured[:, 3] != OWN)

@@ -1,18 +1,16 @@
-"""Colouring from straight above, with an aerial model."""
+"""Colouring from straight above, with a model that generates orthophotos."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
 
 from scanpaint.camera.camera import Camera
-from scanpaint.camera.viewpoints import view_from_above
 from scanpaint.cloud.colours import ColourSource, PointColours
-from scanpaint.cloud.scene import Scene
-from scanpaint.cloud.voxels import BLOCK, points_of
+from scanpaint.cloud.overhead import OrthoTile, points_in, tiles_of
 from scanpaint.colourize.colourizer import Colourizer
-from scanpaint.generator.orthophoto import OrthoTile, generate_tile, pixels_of, tiles_of
+from scanpaint.generator.orthophoto import generate_tile
 from scanpaint.progress import silent
 from scanpaint.raster.plan import GROUND_CEILING
 from scanpaint.runtime.threads import parallel_map
@@ -28,7 +26,6 @@ class OrthoColourizer(Colourizer):
 
     NEEDS_PLANES = USES_VIEWPOINTS = False
     MAKES_ORTHOPHOTOS = True
-    first_view = staticmethod(view_from_above)
 
     def colour(self, cameras: Sequence[Camera], add_viewpoints: bool) -> PointColours:
         colours = PointColours.black(self.scene)
@@ -61,12 +58,3 @@ class OrthoColourizer(Colourizer):
                 colours[hidden] = ground[0].sample(ground[1], xy[:, hidden])
             batches.append((points.astype(np.uint32), colours))
         return batches
-
-
-def points_in(scene: Scene, tile: OrthoTile) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Batches of the indices of a tile's points, with their (2, N) columns and rows."""
-    for blocks in scene.scratch.index_batches(tile.blocks, BLOCK):
-        points = points_of(blocks, len(scene))
-        pixels = pixels_of(scene, points, tile.pixel)
-        is_inside = ((pixels >= tile.first[:, None]) & (pixels <= tile.last[:, None])).all(axis=0)
-        yield points[is_inside], pixels[:, is_inside]

@@ -8,46 +8,65 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
 from scanpaint.cloud.colours import ColourSource, PointColours
+from scanpaint.cloud.overhead import OrthoTile, pixel_size_for, seen_from_above, tiles_of
 from scanpaint.cloud.scene import Scene
-from scanpaint.colourize.ortho import points_in
 from scanpaint.errors import FormatError, ScanpaintError, error_context, needing_extra
-from scanpaint.generator.inputs.ortho import pixel_size_for
-from scanpaint.generator.orthophoto import OrthoTile, tiles_of
 from scanpaint.progress import Notify, Progress
-from scanpaint.raster.plan import Plan
+from scanpaint.runtime.kernels import kernel
+from scanpaint.runtime.threads import parallel_map
 
-_THICKNESS = 0.3
-"""Metres under the top of a level surface within which a point still belongs to it."""
-_CROWN_GAP = 3
-"""Pixels. A photo shows a crown as closed, also where the scan has gaps up to this size in it."""
-_WALL = 0.3
-"""The horizontality and the roughness under which a point is on a wall, which no orthophoto shows."""
+_PHOTO = ColourSource.PHOTO.value
 _MOST_DETAIL = 6
 """The most of the orthophoto's pixels that are read across one of the plan's, which bounds the memory."""
 _SAMPLE_SIDE = 1024
 """Pixels a side of the overview from which the depth of 16-bit bands is judged."""
 
 
-def colours_from_orthophoto(scene: Scene, path: Path, notify: Notify, progress: Progress) -> PointColours:
-    """The orthophoto's colour, from any raster that GDAL reads. Points that it does not show are marked as grey."""
-    colours = PointColours.black(scene)
+def colours_from_orthophoto(
+    scene: Scene, path: Path, colours: PointColours, notify: Notify, progress: Progress
+) -> None:
+    """Gives the points that it shows the colour of an orthophoto, in place. It is any raster that GDAL reads."""
+
+    def colour(tile_and_image: tuple[OrthoTile, np.ndarray]) -> int:
+        tile, image = tile_and_image
+        place = np.float32(tile.pixel / reader.detail), tile.first * reader.detail
+        batches = seen_from_above(scene, tile) if image.any() else ()
+        return sum(_sample(image, *place, scene.points.T, points, colours.rgb, colours.source) for points in batches)
+
     tiles = tiles_of(scene)
+    coloured = 0
     with open_orthophoto(path) as file:
         reader = _Reader(file, scene, notify)
-        for number, tile in enumerate(tiles):
+        for number, count in enumerate(parallel_map(colour, ((tile, reader.read(tile)) for tile in tiles))):
             progress(f"Reading {path.name}", number / len(tiles))
-            image = reader.read(tile)
-            for points in _seen_from_above(scene, tile) if image.any() else ():
-                place = (scene.points.T[:2, points] / tile.pixel - tile.first[:, None]) * reader.detail
-                columns, rows = place.astype(int).clip(0, np.array(image.shape[1::-1])[:, None] - 1)
-                rgb = colours.rgb[points] = image[rows, columns]
-                colours.source[points] = rgb.any(axis=1) * ColourSource.PHOTO
-        if not any(colours.source[chunk].any() for chunk in scene.chunks()):
+            coloured += count
+        if not coloured:
             raise FormatError(f"it shows no point of {scene.name}. Check the coordinate system of both")
-    return colours
+
+
+@kernel
+def _sample(
+    image: np.ndarray,
+    pixel: float,
+    corner: np.ndarray,
+    points: np.ndarray,
+    chosen: np.ndarray,
+    rgb: np.ndarray,
+    source: np.ndarray,
+) -> int:
+    """Colours the chosen points by their pixels, unless those are black, and counts them."""
+    count = 0
+    for n in chosen:
+        column = min(max(math.floor(points[0, n] / pixel) - corner[0], 0), image.shape[1] - 1)
+        row = min(max(math.floor(points[1, n] / pixel) - corner[1], 0), image.shape[0] - 1)
+        if image[row, column, 0] | image[row, column, 1] | image[row, column, 2]:
+            for channel in range(3):
+                rgb[n, channel] = image[row, column, channel]
+            source[n] = _PHOTO
+            count += 1
+    return count
 
 
 @contextmanager
@@ -117,15 +136,4 @@ class _Reader:
             self._file, **self._systems, **grid, transform=transform, resampling=Resampling.bilinear
         ) as view:
             bands = view.read(self._bands) * (view.dataset_mask() > 0)
-        return np.moveaxis(np.minimum(bands >> self._shift, 255).astype(np.uint8), 0, 2)[::-1]
-
-
-def _seen_from_above(scene: Scene, tile: OrthoTile) -> Iterator[np.ndarray]:
-    """Batches of the tile's points that lie on top."""
-    low, high = tile.first - _CROWN_GAP, tile.last + 1 + _CROWN_GAP
-    plan = Plan(scene, np.array([[*low * tile.pixel, -np.inf], [*high * tile.pixel, np.inf]]), tile.pixel)
-    top = ndimage.grey_closing(plan.samples.position[2].reshape(plan.index.shape), _CROWN_GAP)
-    for points, pixels in points_in(scene, tile):
-        columns, rows = pixels - low[:, None]
-        is_on_top = scene.points[points, 2] > top[rows, columns] - _THICKNESS - tile.pixel  # a roof may slope
-        yield points[is_on_top & (np.maximum(scene.horizontality[points], scene.roughness[points]) > _WALL)]
+        return np.moveaxis(np.minimum(bands >> self._shift, 255), 0, 2)[::-1].astype(np.uint8, "C")

@@ -10,17 +10,16 @@ import numpy as np
 from scanpaint.camera.camera import Camera
 from scanpaint.cloud.cloud import Cloud
 from scanpaint.cloud.colours import ColourSource, PointColours
+from scanpaint.cloud.measured import with_measured_colour
 from scanpaint.cloud.scene import Scene, as_scene
 from scanpaint.cloud.voxels import BLOCK
 from scanpaint.colourize.colourizer import Colourizer
-from scanpaint.colourize.measured_colour import composited, measured_alone, with_photos
+from scanpaint.colourize.measured_colour import composited
+from scanpaint.colourize.measurements import NOTHING_GENERATED, measurements
 from scanpaint.colourize.ortho import OrthoColourizer
-from scanpaint.colourize.orthophoto import colours_from_orthophoto
 from scanpaint.colourize.perspective.colourizer import PerspectiveColourizer
-from scanpaint.colourize.photos import colours_from_photos
 from scanpaint.colourize.points import PointColourizer
 from scanpaint.edits import Edit, place_edits
-from scanpaint.errors import ScanpaintError
 from scanpaint.generator.generator import Generator
 from scanpaint.io.clouds.measured import with_file_colour
 from scanpaint.months import parse_season
@@ -85,11 +84,16 @@ def colourize_scene(
     keeps_measured = scene.measured is not None
     strategy = colourizer_for(generator)
     scene = as_scene(scene, progress, fit_planes=strategy.NEEDS_PLANES or from_photos)
-    photos = [colours_from_orthophoto(scene, from_orthophoto, notify, progress)] if from_orthophoto else []
-    if from_photos:
-        photos.append(colours_from_photos(scene, cameras, generator.device, notify, progress))
-    if photos:
-        scene = with_photos(scene, photos, progress)
+    measured = None
+    if from_photos or from_orthophoto or measured_only:
+        measured = measurements(
+            scene, cameras if from_photos else None, from_orthophoto, generator.device, notify, progress
+        )
+        if measured_only:
+            if edits or month is not None:
+                notify(NOTHING_GENERATED)
+            return replace(measured, notices=tuple(notify))
+        scene = with_measured_colour(scene, measured.rgb, measured.source, progress)
 
     def generate(shown: Scene, month: float | None) -> PointColours:
         colourizer = strategy(shown, generator, month, edits, mapper, progress, notify)
@@ -98,22 +102,14 @@ def colourize_scene(
             return colours
         return colourizer.colour(cameras, add_viewpoints or not cameras or scene.measured is not None)
 
-    if measured_only:
-        if scene.measured is None:
-            raise ScanpaintError(
-                f"{scene.name}: --measured-only needs its own colour, --from-photos or --from-orthophoto"
-            )
-        if edits or month is not None:
-            notify("With --measured-only nothing is generated, so neither edits nor the month change the colour")
-        colours = measured_alone(scene)
-    elif scene.measured is None or generator.colours_points:
+    if scene.measured is None or generator.colours_points:
         colours = generate(scene, month)
     else:
         colours = composited(scene, generate, month, edits, progress)
-    for photo in photos:
+    if measured:
         for chunk in scene.chunks():
             source = colours.source[chunk]
-            source[(source == ColourSource.MEASURED.value) & (photo.source[chunk] > 0)] = ColourSource.PHOTO
+            np.copyto(source, measured.source[chunk], where=source == ColourSource.MEASURED.value)
     return replace(colours, notices=tuple(notify), keeps_measured=keeps_measured)
 
 

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from scanpaint.camera.camera import Camera
-from scanpaint.camera.viewpoints import opening_view
 from scanpaint.cloud.colours import ColourSource, PointColours
 from scanpaint.cloud.measured import OWN
 from scanpaint.cloud.samples import Samples
@@ -15,11 +14,10 @@ from scanpaint.cloud.voxels import BLOCK, points_of
 from scanpaint.colourize.colourizer import Colourizer
 from scanpaint.colourize.measured_colour import keep_measured
 from scanpaint.edits import Channels, Edit, apply_edits
+from scanpaint.edits.apply import BLOCKS_AT_ONCE
+from scanpaint.edits.footprints import FootprintIndex
 from scanpaint.generator.generator import Generator
 from scanpaint.runtime.threads import parallel_map
-
-_BLOCKS_A_TASK = 512
-"""Enough that trying each edit on them costs little, and few enough that their channels stay small."""
 
 
 class PointColourizer(Colourizer):
@@ -27,7 +25,6 @@ class PointColourizer(Colourizer):
 
     NEEDS_PLANES = USES_VIEWPOINTS = False
     MAKES_ORTHOPHOTOS = True
-    first_view = staticmethod(opening_view)
 
     def colour(self, cameras: Sequence[Camera], add_viewpoints: bool) -> PointColours:
         colours = PointColours.black(self.scene)
@@ -37,8 +34,10 @@ class PointColourizer(Colourizer):
     def colour_blocks(self, colours: PointColours, blocks: np.ndarray) -> None:
         """Colours the points of these blocks, in place. They are sorted."""
         scene = self.scene
-        tasks = [blocks[start : start + _BLOCKS_A_TASK] for start in range(0, len(blocks), _BLOCKS_A_TASK)]
-        results = (self.mapper or parallel_map)(partial(_colour, scene, self.generator, self.month, self.edits), tasks)
+        tasks = [blocks[start : start + BLOCKS_AT_ONCE] for start in range(0, len(blocks), BLOCKS_AT_ONCE)]
+        index = FootprintIndex(self.edits, scene.frame)
+        with_edits = [(task, index.over(scene.block_bounds[task])) for task in tasks]
+        results = (self.mapper or parallel_map)(partial(_colour, scene, self.generator, self.month), with_edits)
         for number, task in enumerate(tasks):
             self.progress("Colouring points", number / len(tasks))
             points = _points_in(scene, task)
@@ -54,9 +53,10 @@ def _points_in(scene: Scene, blocks: np.ndarray) -> slice | np.ndarray:
 
 
 def _colour(
-    scene: Scene, generator: Generator, month: float | None, edits: Sequence[Edit], blocks: np.ndarray
+    scene: Scene, generator: Generator, month: float | None, task: tuple[np.ndarray, Sequence[Edit]]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The colours of some blocks' points, and their sources. It may run on a worker."""
+    blocks, edits = task
     samples = Samples.of_points(scene, _points_in(scene, blocks))
     return colour_samples(generator, samples, apply_edits(edits, samples), month)
 

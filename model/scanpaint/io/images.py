@@ -83,10 +83,11 @@ def write_video(path: Path, images: Iterable[np.ndarray], provenance: Provenance
     ):
         video.metadata.update(comment=provenance.notice, description=provenance.model_dump_json())
         stream = video.add_stream("h264", frames_per_second, {"crf": "18"})
-        stream.pix_fmt = "yuv420p"
+        stream.codec_context.pix_fmt = "yuv420p"
         for number, image in enumerate(images):
             if number == 0:
-                stream.height, stream.width = (max(2, side // 2 * 2) for side in image.shape[:2])
+                codec = stream.codec_context
+                codec.height, codec.width = (max(2, side // 2 * 2) for side in image.shape[:2])
             video.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24")))
         video.mux(stream.encode())
 

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from scanpaint import colourize
 from scanpaint.cloud.colours import PointColours, describe_tally
+from scanpaint.colourize.measurements import NOTHING_GENERATED, measurements
 from scanpaint.edits import removed_points
 from scanpaint.errors import ScanpaintError
 from scanpaint.io.clouds.export import check_export, check_target, export_cloud
@@ -15,6 +17,7 @@ from scanpaint.months import month_endings, parse_season
 from scanpaint.progress import Notices, Notify, Progress, silent
 from scanpaint.project import Project
 from scanpaint.project.opening import OpenProject, Purpose, inputs_of, open_project
+from scanpaint.provenance import Provenance
 from scanpaint.runtime.cluster import execution_context
 from scanpaint.runtime.threads import Mapper
 
@@ -61,8 +64,8 @@ def export_project(
     folder = _checked_folder(project, Path(target), endings.values(), tile)
     notify = Notices(notify)
     with execution_context(scratch_folder or folder, scheduler) as (scratch, mapper):
-        opened = open_project(
-            project, Purpose.COLOURIZE, device=device, scratch=scratch, mapper=mapper, notify=notify, progress=progress
+        opened = open_to_export(
+            project, device=device, scratch=scratch, mapper=mapper, notify=notify, progress=progress
         )
         for ending in endings.values():
             check_export(opened.scene, target, project.export_box, ending, tile)
@@ -72,6 +75,13 @@ def export_project(
             exported = write_cloud(opened, colours, target, ending=ending, only=tile, progress=progress)
             on_written(exported)
     return exported
+
+
+def open_to_export(project: Project, **options: Any) -> OpenProject:
+    """`open_project`, with a model only if the export needs one."""
+    if project.exports_without_model:
+        return open_project(project, Purpose.SCAN_ONLY, **options).prepared(options.get("progress", silent))
+    return open_project(project, Purpose.COLOURIZE, **options)
 
 
 def _index_of(tile: Path, files: Sequence[Path]) -> int:
@@ -98,6 +108,11 @@ def colour_project(
     progress: Progress = silent,
 ) -> PointColours:
     project = opened.project
+    if project.exports_without_model:
+        notices = notify if isinstance(notify, Notices) else Notices(notify)
+        if project.month is not None:
+            notices(NOTHING_GENERATED)
+        return measurements(opened.scene, None, project.from_orthophoto, None, notices, progress)
     return colourize.colourize_scene(
         opened.scene,
         opened.cameras,
@@ -126,10 +141,14 @@ def write_cloud(
 ) -> Exported:
     project = opened.project
     is_measured = bool(opened.has_measured_colour or project.from_photos or project.from_orthophoto)
-    provenance = (opened.changed(month=None) if project.measured_only else opened).provenance(is_measured)
+    if project.exports_without_model:  # the same file, whether or not the window has a model open
+        scene, provenance = replace(opened.scene, material=None), Provenance(model="none", licence="")
+    else:
+        scene = opened.scene
+        provenance = (opened.changed(month=None) if project.measured_only else opened).provenance(is_measured)
     tally = Counter[int]()
     paths = export_cloud(
-        opened.scene,
+        scene,
         colours,
         target,
         edits=project.shown_edits,

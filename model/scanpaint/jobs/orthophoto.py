@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from scanpaint.cloud.frame import LocalBox
+from scanpaint.cloud.overhead import TILE, OrthoTile, pixel_size_for, tiles_of
 from scanpaint.edits import apply_edits
 from scanpaint.errors import ScanpaintError, needing_extra
-from scanpaint.generator.inputs.ortho import pixel_size_for
-from scanpaint.generator.orthophoto import TILE, OrthoTile, generate_tile, tiles_of
+from scanpaint.generator.inputs.ortho import with_visible_lines
+from scanpaint.generator.orthophoto import generate_tile
 from scanpaint.io.files import atomic_path, check_outputs, make_folder
 from scanpaint.months import month_endings
 from scanpaint.progress import Notify, Progress, silent
@@ -29,7 +30,7 @@ ORTHOPHOTO_SUFFIXES = (".tif", ".tiff")
 MAX_SIDE = 200_000
 """The most pixels along a side."""
 _STREET_PIXEL = 0.05
-"""Metres: the default with a point model, at which a road marking is three pixels wide."""
+"""Metres: the default with a street model, at which a road marking is three pixels wide."""
 _SMALLEST_OVERVIEW = 256
 """Pixels along its longer side, at most."""
 _LAYOUT = {"tiled": True, "compress": "deflate", "predictor": 2, "sparse_ok": True, "bigtiff": "if_safer"}
@@ -107,7 +108,7 @@ def write_orthophoto(
     with needing_extra("formats"):
         import rasterio
 
-    pixel = pixel or (_STREET_PIXEL if opened.generator.colours_points else pixel_size_for(scene))
+    pixel = pixel or (pixel_size_for(scene) if opened.generator.card.is_aerial else _STREET_PIXEL)
     tiles = _with_filled_margins(tiles_of(scene, pixel)) if opened.generator.colours_points else tiles_of(scene, pixel)
     tiles = _within(tiles, None if box is None else LocalBox.of(box, scene.frame).corners)
     if not tiles:
@@ -174,7 +175,10 @@ def _bands_of_points(opened: OpenProject, ground_only: bool, tile: OrthoTile) ->
         tile.pixel,
         GROUND_CEILING if ground_only else np.inf,
     )
-    channels = apply_edits(opened.project.shown_edits, plan.samples)
+    edits = opened.project.shown_edits
+    channels = apply_edits(
+        with_visible_lines(edits, tile.pixel) if opened.generator.card.is_aerial else edits, plan.samples
+    )
     image = opened.generator.point_colours(plan.samples, channels, opened.project.month).reshape(*plan.index.shape, 3)
     opened.shown_scene.scratch.release_pages()
     bands = np.dstack([image, plan.valid.astype(np.uint8) * 255])[margin:-margin, margin:-margin]

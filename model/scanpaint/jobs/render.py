@@ -1,5 +1,6 @@
 """Generated images: a folder with one for each camera, or a series for a video or a sheet."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,6 +14,8 @@ from scanpaint.datasets.pairs import input_images
 from scanpaint.errors import ScanpaintError
 from scanpaint.generator import Generator
 from scanpaint.generator.incremental import IncrementalRenderer
+from scanpaint.generator.resolution import needs_tiles
+from scanpaint.generator.temporal import TemporalFilter
 from scanpaint.io.files import check_outputs, free_stem, make_folder
 from scanpaint.io.images import is_generated, write_png
 from scanpaint.months import month_endings
@@ -21,6 +24,7 @@ from scanpaint.project import Project
 from scanpaint.project.opening import OpenProject, inputs_of, load_model, open_project
 from scanpaint.raster import Raster, rasterize
 from scanpaint.raster.views import map_views
+from scanpaint.runtime.out_of_core import Scratch
 
 RenderRequest = tuple[Camera, float | None]
 """A camera and a month."""
@@ -34,6 +38,7 @@ def render_project(
     *,
     inputs: bool,
     device: str | None,
+    scratch_folder: Path | None = None,
     notify: Notify,
     progress: Progress,
 ) -> list[Path]:
@@ -51,7 +56,9 @@ def render_project(
         return cameras
 
     if project.clouds:
-        opened = open_project(project, device=device, notify=notify, progress=progress)
+        beside = next(one for one in (folder, *folder.absolute().parents) if os.path.isdir(one))  # noqa: PTH112
+        scratch = Scratch(scratch_folder or beside)
+        opened = open_project(project, device=device, scratch=scratch, notify=notify, progress=progress)
         views = rasters_of(opened, checked([*opened.cameras, *project.viewpoints]), notify, progress)
     else:
         assert project.poses
@@ -119,16 +126,20 @@ def _rasters_of_own_clouds(
 def render_sequence(
     opened: OpenProject, requests: Sequence[RenderRequest], progress: Progress = silent
 ) -> Iterator[np.ndarray]:
-    """An image for each request. While the camera stays the same, only the month's layers are rerun."""
-    scene = opened.shown_scene
-    view = None
+    """An image for each request. While the camera stays the same, only the month's layers are rerun.
+
+    Where it moves a little, as in a video, each image is steadied by the one before it.
+    """
+    scene, generator, edits = opened.shown_scene, opened.generator, opened.project.shown_edits
+    steadied = TemporalFilter()
+    raster = view = None
     for number, (camera, month) in enumerate(requests):
         progress("Generating pictures", number / len(requests))
-        if view is None or view.raster.camera is not camera:
-            raster = rasterize(scene, camera, opened.generator.device)
+        if raster is None or raster.camera is not camera:
+            raster = rasterize(scene, camera, generator.device)
             if raster.is_empty:
                 raise ScanpaintError(
                     f'The view "{camera.name}" sees no point of {scene.name}. {why_blind(scene, camera)}'
                 )
-            view = IncrementalRenderer(opened.generator, raster)
-        yield view.render(month, opened.project.shown_edits)
+            view = None if needs_tiles(camera.lens) else IncrementalRenderer(generator, raster)
+        yield steadied(raster, view.render(month, edits)) if view else generator.render(raster, month, edits)

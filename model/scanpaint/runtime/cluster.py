@@ -2,7 +2,6 @@
 
 import io
 import logging
-import math
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -21,6 +20,8 @@ _TIMEOUT = 30
 """The seconds allowed for the scheduler to answer and for a first worker to join it."""
 _BATCH = 4
 """The most views in one task. More would save little overhead, and be lost together with a worker."""
+_TASKS_A_THREAD = 8
+"""The fewest that are worth batching for, or the last would keep the other threads waiting."""
 
 
 @contextmanager
@@ -61,7 +62,7 @@ def _map_on(client: Any, scratch: Scratch, work: Callable[[Any], Any], items: Se
     scratch.flush()
     reference = _by_reference(stored)
     threads = max(sum(client.nthreads().values()), 1)
-    size = min(_BATCH, math.ceil(len(items) / threads)) or 1
+    size = min(_BATCH, len(items) // (_TASKS_A_THREAD * threads)) or 1
     batches = (items[start : start + size] for start in range(0, len(items), size))
     for results in prefetch((client.submit(_run, reference, batch, pure=False) for batch in batches), 2 * threads):
         yield from results

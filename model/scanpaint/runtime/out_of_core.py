@@ -104,11 +104,18 @@ class Scratch(ExitStack):
             mapping.owns_file = self.is_shared
         return np.ndarray(shape, dtype, mapping)
 
-    def map(self, descriptor: int, path: str | None) -> MappedFile:
-        mapping = MappedFile(descriptor, 0)
+    def map(self, descriptor: int, path: str | None, access: int = mmap.ACCESS_DEFAULT) -> MappedFile:
+        mapping = MappedFile(descriptor, 0, access=access)
         mapping.scratch, mapping.path = self, path
         self._mappings[id(mapping)] = mapping
         return mapping
+
+    def read(self, path: Path, dtype: DTypeLike) -> np.ndarray:
+        """The values in a file that is not to be changed: mapped, if this allocator is on disk."""
+        if not self.is_on_disk or not path.stat().st_size:
+            return np.fromfile(path, dtype)
+        with path.open("rb") as file:
+            return np.frombuffer(self.map(file.fileno(), None, mmap.ACCESS_COPY), dtype)
 
     def flush(self) -> None:
         """Writes the mappings back, so that other machines see them."""

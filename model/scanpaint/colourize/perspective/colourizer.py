@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from scanpaint.camera.camera import Camera
-from scanpaint.camera.viewpoints import opening_view
 from scanpaint.cloud.colours import ColourSource, PointColours
 from scanpaint.colourize.colourizer import Colourizer
 from scanpaint.colourize.perspective.back_projection import BackProjection, BeforeAndAfter, ViewGeometry
@@ -25,7 +24,6 @@ class PerspectiveColourizer(Colourizer):
 
     NEEDS_PLANES = USES_VIEWPOINTS = True
     MAKES_ORTHOPHOTOS = False
-    first_view = staticmethod(opening_view)
 
     def colour(self, cameras: Sequence[Camera], add_viewpoints: bool) -> PointColours:
         scene, device = self.scene, self.generator.device

@@ -9,10 +9,10 @@ import numpy as np
 
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.colours import ColourSource, PointColours, as_8_bits, grey_of
-from scanpaint.cloud.samples import Samples
 from scanpaint.cloud.scene import Scene
 from scanpaint.cloud.sorting import CountingSort
-from scanpaint.edits import Edit, apply_edits, removed_points
+from scanpaint.edits import Edit, removed_points
+from scanpaint.edits.apply import edited_spans
 from scanpaint.io.clouds.formats.names import COLOURS
 from scanpaint.io.clouds.formats.scan import Scan
 from scanpaint.io.clouds.listing import parsed_provenance
@@ -133,9 +133,7 @@ def _edited(scene: Scene, edits: Sequence[Edit], with_intensities: bool) -> list
         return [scene.reflectance, scratch.zeros(count, np.uint8) if scene.material is None else scene.material]
     reflectance, material = scratch.zeros(count, np.float32), scratch.zeros(count, np.uint8)
     intensities = scratch.zeros((count if with_intensities else 0, 2), np.float32)
-    for chunk in scene.chunks():
-        samples = Samples.of_points(scene, chunk)
-        channels = apply_edits(edits, samples)
+    for chunk, samples, channels in edited_spans(scene, edits):
         reflectance[chunk], material[chunk] = channels.reflectance, channels.material_over(samples.material)
         if with_intensities:
             painted = scene.intensity_at(chunk, channels.reflectance)
