@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING, Any, Self
 
 from scanpaint.camera import Camera
@@ -24,7 +26,9 @@ from scanpaint.io.clouds.measured import with_file_colour
 from scanpaint.io.clouds.read import read_cloud
 from scanpaint.months import DEFAULT
 from scanpaint.progress import Notices, Notify, Progress, silent
+from scanpaint.project.first_start import compiling_networks
 from scanpaint.project.project import Project
+from scanpaint.project.scene_cache import FOLDER_VARIABLE, CacheEntry
 from scanpaint.provenance import PARTLY_MEASURED_IMAGE, SYNTHETIC, Provenance
 from scanpaint.runtime.out_of_core import IN_MEMORY, Scratch
 from scanpaint.runtime.threads import Mapper
@@ -136,34 +140,35 @@ def open_project(
 
     if purpose is Purpose.SCAN_ONLY and any(isinstance(edit.on, Material) for edit in project.edits):
         purpose = Purpose.RENDER
-    with ThreadPoolExecutor(1) as pool:  # torch takes seconds to import, which pass while the cloud is read
-        loading = pool.submit(lambda: generator or _load_early(project, purpose, device, notices))
+    # Materials change what edits do, so a scene from the cache would not suit a job without a model.
+    uses_cache = not cloud and purpose is not Purpose.SCAN_ONLY and not scratch.is_shared
+    entry = CacheEntry(project.clouds, project.cloud_options) if uses_cache else None
+    with nullcontext() if purpose is Purpose.SCAN_ONLY else compiling_networks(progress):
+        with ThreadPoolExecutor(1) as pool:  # torch takes seconds to import, which pass while the cloud is read
+            loading = pool.submit(lambda: generator or _load_early(project, purpose, device, notices))
 
-        def reading(step: str, done: float) -> None:
-            if loading.done():  # a wrong model or device need not wait for a large cloud
-                with recoverable("model"):
-                    loading.result()
-            progress(step, done)
+            def reading(step: str, done: float) -> None:
+                if loading.done():  # a wrong model or device need not wait for a large cloud
+                    with recoverable("model"):
+                        loading.result()
+                progress(step, done)
 
-        cloud = cloud or read_cloud(project.clouds, project.cloud_options, scratch=scratch, progress=reading)
-        for notice in cloud.notices:
-            notices(notice)
-    with recoverable("model"):  # before scipy is used, which may look into a half imported torch
-        generator = loading.result()
-    if not generator and purpose is not Purpose.SCAN_ONLY:
-        name = default_model(project, cloud, notices)
-        generator = load_model(name, device, notices)
-        project = replace(project, model=project.model or name)
-
-    needs_planes = purpose is Purpose.EDIT
-    if generator and purpose is Purpose.COLOURIZE:
-        from scanpaint.colourize.pipeline import colourizer_for
-
-        needs_planes = colourizer_for(generator).NEEDS_PLANES or project.from_photos
-    scene = prepare_scene(cloud, progress, fit_planes=needs_planes)
+            cloud = cloud or (entry.load(scratch) if entry else None)
+            cloud = cloud or read_cloud(project.clouds, project.cloud_options, scratch=scratch, progress=reading)
+            for notice in cloud.notices:
+                notices(notice)
+        with recoverable("model"):  # before scipy is used, which may look into a half imported torch
+            generator = loading.result()
+        if not generator and purpose is not Purpose.SCAN_ONLY:
+            name = default_model(project, cloud, notices)
+            generator = load_model(name, device, notices)
+            project = replace(project, model=project.model or name)
+        scene = prepare_scene(cloud, progress, fit_planes=_needs_planes(project, purpose, generator))
     if generator:
         scene = OpenProject(project, scene, (), generator).prepared(progress, mapper).scene
         _note_unrendered(project, generator, notices)
+    if entry and scene is not cloud:
+        _keep(entry, scene, purpose)
     is_measured = scene.measured is not None or project.from_photos or project.from_orthophoto
     if purpose is Purpose.EDIT and project.month is None and not is_measured:
         project = replace(project, month=DEFAULT)
@@ -174,6 +179,22 @@ def open_project(
     with recoverable("edits"):
         project = replace(project, edits=place_edits(project.edits, scene, notices))
     return OpenProject(project, scene, tuple(cameras), generator, tuple(notices), errors)
+
+
+def _needs_planes(project: Project, purpose: Purpose, generator: Generator | None) -> bool:
+    if generator and purpose is Purpose.COLOURIZE:
+        from scanpaint.colourize.pipeline import colourizer_for
+
+        return colourizer_for(generator).NEEDS_PLANES or project.from_photos
+    return purpose is Purpose.EDIT
+
+
+def _keep(entry: CacheEntry, scene: Scene, purpose: Purpose) -> None:
+    """Caches the window's scene in the background. A command seldom opens a cloud twice, so it caches on request."""
+    if purpose is Purpose.EDIT:
+        Thread(target=entry.store, args=(scene,), daemon=True).start()
+    elif os.environ.get(FOLDER_VARIABLE):
+        entry.store(scene)
 
 
 def _note_unrendered(project: Project, generator: Generator, notify: Notify) -> None:
@@ -198,7 +219,7 @@ def _load_early(project: Project, purpose: Purpose, device: str | None, notify: 
 
 def default_model(project: Project, cloud: Cloud, notify: Notify = silent) -> str:
     """The shipped model that suits a cloud. Poses mean that it is to be seen from them, as a street is."""
-    if project.poses or not density_statistics(cloud).is_airborne:
+    if project.poses or not (cloud.density if isinstance(cloud, Scene) else density_statistics(cloud)).is_airborne:
         return STREET_MODEL
     notify(f"{cloud.name}: it looks scanned from the air, so it is coloured from above with the model {AERIAL_MODEL}")
     return AERIAL_MODEL

@@ -93,6 +93,11 @@ class Project:
         return tuple(edit.model_copy(update=hide) if edit.group in self.hidden_groups else edit for edit in self.edits)
 
     @property
+    def exports_without_model(self) -> bool:
+        """Whether its cloud's export needs no network: nothing is generated, and no edit needs materials."""
+        return self.measured_only and not self.edits and not self.from_photos
+
+    @property
     def export_box(self) -> Box | None:
         return self.clip_box if self.clips_export else None
 
