@@ -37,7 +37,7 @@ def test_scores_come_by_month_and_campaign_with_a_report(survey, tmp_path, capfd
     assert total["iou"]["road"] > 0.5
     assert 0.2 < total["export_likeness"] < 1
     assert 0.2 < total["likeness"] < 1
-    assert 0 < total["flicker"] < 30
+    assert 0 < total["video_flicker"] < total["flicker"] < 30
     assert 0 < total["preview_distance"] < 30
     page = (tmp_path / "report.html").read_text()
     assert page.count("data:image/jpeg") == 6

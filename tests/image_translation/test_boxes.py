@@ -70,6 +70,21 @@ def test_augmenting_doubles_the_training_split_and_leaves_the_rest(command, mode
     assert "exists already" in command(f"aerial augment data --model {models}/boxes.safetensors -o doubled", True).err
 
 
+def test_copy_paste_puts_real_objects_in_new_boxes_and_needs_no_model(command):
+    write_boxes(Path("data"), "yolo")
+    assert "either --model or --copy-paste" in command("aerial augment data -o doubled", True).err
+    command("aerial augment data --copy-paste -o doubled")
+    images = {one.path.stem: one for one in read_boxes(Path("doubled")).images}
+    real, pasted = images["a"], images["a-generated"]
+
+    def middles(one):
+        columns, rows = one.boxes.corners.mean(axis=1).astype(int).T
+        return np.asarray(Image.open(one.path))[rows, columns].astype(float)
+
+    assert len(pasted.boxes.classes) > len(real.boxes.classes)
+    np.testing.assert_allclose(middles(pasted), middles(real)[pasted.boxes.classes], atol=30)
+
+
 def test_a_translator_of_format_1_opens_and_generates_what_it_did(command):
     stored = Path(__file__).parents[1] / "fixtures/format-1"
     shutil.copy(stored / "translator.safetensors", write_boxes(Path("data"), "dota").parent)
@@ -157,7 +172,7 @@ def test_the_experiment_compares_equal_steps_and_refuses_a_leak(command, models)
     shutil.copytree(models / "data", "data")
     command(f"aerial augment data --model {models}/objects.safetensors -o doubled")
     assert "made from a test picture" in command("aerial evaluate data --augmented doubled --hold-out a", True).err
-    result = json.loads(command("aerial evaluate data --augmented doubled --steps 1 --seeds 2 --json").out)
+    result = json.loads(command("aerial evaluate data --augmented doubled --steps 1 --seeds 2 --all-layers --json").out)
     assert {name: (arm["pictures"], len(arm["runs"])) for name, arm in result["arms"].items()} == {
         "real": (3, 2),
         "doubled": (6, 2),

@@ -13,10 +13,13 @@ from PIL import Image
 from scanpaint import ScanpaintError
 from scanpaint.datasets.images import cielab
 from scanpaint.evaluation import measures
+from scanpaint.image_translation.cloud_maps import Cover, maps_of_cloud
 from scanpaint.image_translation.dataset_files import read_heights, read_image
 from scanpaint.image_translation.encodings import ClassEncoding, HeightEncoding, find_legend
 from scanpaint.image_translation.networks import Pix2Pix
-from town import write_town
+from scanpaint.image_translation.translator import Modality
+from scenes import scene_of
+from town import ROOF, TREE, town, write_town
 
 pytest_plugins = ["command_line"]
 TOY = "--minutes 0.001 --width 2 --batch 1"
@@ -135,3 +138,18 @@ def test_no_data_is_no_height_and_deep_pictures_are_refused(tmp_path):
         file.write(np.full((3, 1, 3), 2000, np.uint16))
     with pytest.raises(ScanpaintError, match="more than 8 bits"):
         read_image(tmp_path / "p.tif")
+
+
+def test_trees_that_the_scan_lacks_are_left_out_and_buildings_are_told_from_trees():
+    xyz, intensity, colours, part = town()
+    has_grown = (np.abs(xyz[:, :2] - (70, 12)) < 7).all(axis=1)
+    colours[has_grown] = colours[part == "crown"][0]
+    scene = scene_of(xyz, intensity, rgb=colours.astype(np.uint8))
+    (tile,) = maps_of_cloud(scene, "town", Modality.HEIGHT, 1)
+
+    def at(layer, x, y):
+        return layer[::-1][y, x]
+
+    assert at(tile.has_changed, 70, 12) and np.isnan(at(tile.unchanged().values, 70, 12))
+    assert tile.has_changed.sum() < 1.5 * 14**2
+    assert (at(tile.cover, *ROOF), at(tile.cover, *TREE)) == (Cover.BUILDINGS, Cover.TREES)

@@ -75,17 +75,22 @@ def translate(
 def augment(
     data: Annotated[Path, Argument(help="A folder with COCO, YOLO or DOTA labels.")],
     output: Folder,
-    model: Trained,
+    model: Annotated[Path | None, Option(metavar="FILE", help="A model that `aerial train` made.")] = None,
+    copy_paste: Annotated[bool, Option("--copy-paste", help="Paste real objects, with no model.")] = False,
     hold_out: HoldOut = None,
     seed: Seed = 0,
     device: Device = None,
 ) -> None:
     """Copy a dataset of boxes, with a generated picture for each training picture."""
+    if bool(model) == copy_paste:
+        raise ScanpaintError("Give either --model or --copy-paste")
     from scanpaint.image_translation import augment
     from scanpaint.image_translation.translator import Translator
 
     with progress_bar() as progress:
-        count = augment.augment(data, output, Translator(model, device), hold_out or (), seed, progress)
+        count = augment.augment(
+            data, output, Translator(model, device) if model else None, hold_out or (), seed, progress
+        )
     notify(f"Wrote {output}, with {count:,} generated pictures")
 
 
@@ -99,6 +104,7 @@ def evaluate(
     hold_out: HoldOut = None,
     steps: Annotated[int, Option(min=1, help="Of each detector's training.")] = 2000,
     seeds: Annotated[int, Option(min=1, max=100, help="Detectors to train on each dataset.")] = 3,
+    all_layers: Annotated[bool, Option("--all-layers", help="Train the detectors' backbones too.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
     device: Device = None,
 ) -> None:
@@ -113,7 +119,9 @@ def evaluate(
             scores = scoring.score_model(data, model, hold_out or (), device, notify, progress)
         else:
             schedule = Schedule(steps=steps, device=device)
-            scores = experiment.run_experiment(data[0], augmented or (), hold_out or (), schedule, seeds, progress)
+            scores = experiment.run_experiment(
+                data[0], augmented or (), hold_out or (), schedule, seeds, progress, all_layers=all_layers
+            )
     print(json.dumps(scores, indent=2) if as_json else "\n".join(_lines(scores)))
 
 

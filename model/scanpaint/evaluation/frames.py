@@ -20,6 +20,7 @@ from scanpaint.evaluation.likeness import PatchFeatures, likeness
 from scanpaint.evaluation.segmenters import Segmenter
 from scanpaint.evaluation.visible_points import Ratio, VisiblePoints
 from scanpaint.generator import Generator
+from scanpaint.generator.temporal import TemporalFilter
 from scanpaint.io.clouds.read import read_cloud
 from scanpaint.months import NAMES
 from scanpaint.pretrained.inception import Inception
@@ -45,6 +46,7 @@ class Scores(BaseModel):
     markings: float | None = None
     false_markings: float | None = None
     flicker: float | None = None
+    video_flicker: float | None = None
     export_likeness: float | None = None
     export_markings: float | None = None
     export_false_markings: float | None = None
@@ -158,7 +160,10 @@ def compare_frames(
         image = generator.render(view.raster, month)
         comparison, figure = evaluator.compare(view, image, export(scene, month))
         later = rasterize(scene, seen.next_camera(), generator.device)
-        comparison.ratios["flicker"] = seen.flicker(image, VisiblePoints.of(later), generator.render(later, month))
+        later_image, steadied = generator.render(later, month), TemporalFilter()
+        steadied(view.raster, image)
+        for name, shown in ("flicker", later_image), ("video_flicker", steadied(later, later_image)):
+            comparison.ratios[name] = seen.flicker(image, VisiblePoints.of(later), shown)
         yield comparison, figure
 
 

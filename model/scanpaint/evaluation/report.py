@@ -28,6 +28,7 @@ _OF_PICTURES = {
     "Markings": "markings",
     "False marks": "false_markings",
     "Flicker": "flicker",
+    "In a video": "video_flicker",
 }
 _OF_EXPORT = {
     "Likeness": "export_likeness",

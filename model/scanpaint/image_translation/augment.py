@@ -3,7 +3,7 @@
 import shutil
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -22,9 +22,15 @@ from scanpaint.image_translation.translator import Modality, Translator
 from scanpaint.io.files import atomic_folder, folded
 from scanpaint.io.images import MARKABLE_SUFFIXES, write_image
 from scanpaint.progress import Progress
+from scanpaint.provenance import Provenance
 from scanpaint.raster.filters import box_blur
 
 GENERATED = "-generated"  # ends the stem of each new image
+_PASTED = Provenance(
+    notice="Objects of other pictures were pasted into it. It is no photograph.",
+    model="copy-paste",
+    licence="That of the dataset",
+)
 _ADDED_OBJECTS = 6  # in a real background, at most
 _DONORS = 5  # a new object takes the edges of one of this many real ones, the nearest in size
 _DONOR_MARGIN = 12  # pixels around a donor, which its edge map depends on
@@ -35,13 +41,16 @@ _UNIT_SQUARE = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
 
 
 def augment(
-    data: Path, target: Path, translator: Translator, held_out: Sequence[str], seed: int, progress: Progress
+    data: Path, target: Path, translator: Translator | None, held_out: Sequence[str], seed: int, progress: Progress
 ) -> int:
-    """Write a copy of the dataset, with the generated images added, to `target`. Returns their number."""
-    card = translator.card
-    if not card.task.has_boxes:
+    """Write a copy of the dataset, with the generated images added, to `target`. Returns their number.
+
+    With no translator, real objects are pasted as they are: the baseline that a generator must beat.
+    """
+    card = translator.card if translator else None
+    if card and not card.task.has_boxes:
         raise ScanpaintError(f"{card.name}: it is a model for {card.task}; give one for boxes-to-rgb or objects-to-rgb")
-    source = read_boxes(data, held_out, card.held_out)
+    source = read_boxes(data, held_out, card.held_out if card else ())
     images = source.training_images()
     synthesizer = _Synthesizer(translator, source, np.random.default_rng(seed))
     if target.resolve().is_relative_to(source.root.resolve()):
@@ -64,8 +73,8 @@ def augment(
             if path.exists() or folded(str(path.with_suffix(""))) in stems:
                 raise ScanpaintError(f"{data}: it has a picture {path.stem} already. Has it been augmented before?")
             fake, boxes = synthesizer.generate(real)
-            write_image(path, to_image(fake), translator.provenance)
-            generated.append(GeneratedImage(copied, path, boxes, keeps_real=card.task.modality == Modality.OBJECTS))
+            write_image(path, to_image(fake), translator.provenance if translator else _PASTED)
+            generated.append(GeneratedImage(copied, path, boxes, keeps_real=synthesizer.keeps_real))
         copy.add_labels(generated)
     return len(generated)
 
@@ -73,11 +82,14 @@ def augment(
 class _Synthesizer:
     """Makes an image whole from new boxes, or adds objects to a real one: a learned copy-paste augmentation."""
 
-    def __init__(self, translator: Translator, dataset: BoxDataset, rng: np.random.Generator) -> None:
+    def __init__(self, translator: Translator | None, dataset: BoxDataset, rng: np.random.Generator) -> None:
         self._translator = translator
         self._rng = rng
         self._sampler = BoxSampler(dataset.training_images(), rng)
-        self._class_map = dataset.class_map(translator.card.names, translator.card.name)
+        self.keeps_real = not translator or translator.card.task.modality == Modality.OBJECTS
+        card = translator.card if translator else None
+        self._names = card.names if card else dataset.names
+        self._class_map = dataset.class_map(self._names, card.name if card else "")
         self._donors: dict[int, list[tuple[Path, np.ndarray]]] = defaultdict(list)
         for image in dataset.training_images():
             for label, corners in zip(*image.boxes, strict=True):
@@ -89,7 +101,7 @@ class _Synthesizer:
     def generate(self, real: LabelledImage) -> tuple[Tensor, Boxes]:
         """A new image of the real one's size, and its new boxes."""
         seed = int(self._rng.integers(1 << 31))
-        if self._translator.card.task.modality == Modality.BOXES:
+        if self._translator and not self.keeps_real:
             boxes = self._sampler.sample(real.boxes.classes, real.size, Boxes.of([]))
             return self._translator(self._draw(boxes, real.size), seed), boxes
         # Half are of the classes that belong in this place, and half of any, which helps the rare ones.
@@ -97,16 +109,23 @@ class _Synthesizer:
         boxes = self._sampler.sample(np.concatenate(classes), real.size, real.boxes)
         background = to_tensor(read_image(real.path))
         drawn = self._draw(boxes, real.size)
-        fake = self._translator(inpainting_input(drawn, background, self._donor_edges(boxes, real.size)), seed)
+        if self._translator:
+            fake = self._translator(
+                inpainting_input(drawn, background, self._donated(boxes, real.size, edge_map)), seed
+            )
+        else:
+            fake = self._donated(boxes, real.size, torch.clone, background)
         inside = box_mask(drawn)
         return background.lerp(fake, inside * box_blur(inside, 1)), boxes
 
     def _draw(self, boxes: Boxes, size: tuple[int, int]) -> Tensor:
-        return draw_boxes(boxes.relabelled(self._class_map), size, len(self._translator.card.names))
+        return draw_boxes(boxes.relabelled(self._class_map), size, len(self._names))
 
-    def _donor_edges(self, boxes: Boxes, size: tuple[int, int]) -> Tensor:
-        """An edge map in which each box holds a real object of its class and about its size, warped to fit."""
-        canvas = Image.new("F", size)
+    def _donated(
+        self, boxes: Boxes, size: tuple[int, int], take: Callable[[Tensor], Tensor], under: Tensor | None = None
+    ) -> Tensor:
+        """An image in which each box holds what is taken from a real object of its class and size, warped to fit."""
+        canvases = [Image.new("F", size)] if under is None else [Image.fromarray(one.numpy()).copy() for one in under]
         for label, corners, shape in zip(*boxes, box_shapes(boxes.corners)[:, :2], strict=True):
             nearest = np.square(self._donor_sizes[label] - shape).sum(1).argsort()[:_DONORS]
             path, donor = self._donors[label][self._rng.choice(nearest)]
@@ -114,12 +133,14 @@ class _Synthesizer:
             right, bottom = donor.max(0).astype(int) + _DONOR_MARGIN
             flipped = donor[self._rng.choice(_FLIPS)] - (left, top)
             affine = np.linalg.lstsq(np.column_stack([corners, np.ones(4)]), flipped)[0]
-            edges = Image.fromarray(edge_map(to_tensor(read_image(path)[top:bottom, left:right]))[0].numpy())
-            warped = edges.transform(size, Image.Transform.AFFINE, affine.T.ravel(), Image.Resampling.BICUBIC)
             mask = Image.new("1", size)
             ImageDraw.Draw(mask).polygon(corners.ravel().tolist(), 1)
-            canvas.paste(warped, mask=mask)
-        return torch.tensor(np.asarray(canvas))[None]
+            for canvas, channel in zip(
+                canvases, take(to_tensor(read_image(path)[top:bottom, left:right])), strict=True
+            ):
+                warp = size, Image.Transform.AFFINE, affine.T.ravel(), Image.Resampling.BICUBIC
+                canvas.paste(Image.fromarray(channel.numpy()).transform(*warp), mask=mask)
+        return torch.tensor(np.stack([np.asarray(canvas) for canvas in canvases]))
 
 
 def box_shapes(corners: np.ndarray) -> np.ndarray:

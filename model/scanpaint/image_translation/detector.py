@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from scanpaint.datasets.images import to_tensor
 from scanpaint.image_translation.boxes import LabelledImage
@@ -24,6 +24,7 @@ CELL = 8  # pixels: the stride of the output
 _CROP_SIDE = 192  # pixels
 _GRID = _CROP_SIDE // CELL
 _BATCH_SIZE = 6
+_BACKBONE_LEARNING_RATE = 2e-5  # low, since its batch normalisation is folded away
 _MAX_SIDE = 1024  # pixels; a larger image is shrunk to this
 _MAX_DETECTIONS = 100  # as many as COCO scores in one image
 
@@ -70,6 +71,18 @@ class Detector(FeaturePyramid):
 class DetectorObjective(Objective):
     """CornerNet's focal loss on the heatmap (Law and Deng), and an IoU loss on the boxes."""
 
+    def __init__(self, all_layers: bool = False) -> None:
+        """Without `all_layers`, the backbone stays as it was pretrained."""
+        super().__init__()
+        self._all_layers = all_layers
+
+    def optimizers(self, network: nn.Module, precision: torch.dtype) -> list[torch.optim.Optimizer]:
+        of_head = super().optimizers(network, precision)
+        if not self._all_layers:
+            return of_head
+        backbone = network.get_submodule("backbone").requires_grad_(True)
+        return [*of_head, torch.optim.Adam(backbone.parameters(), _BACKBONE_LEARNING_RATE, fused=True)]
+
     def forward(self, network: Detector, batch: DetectorExample) -> Losses:
         sides, logits = network.predict(batch.image)
         prob = logits.sigmoid()
@@ -87,13 +100,18 @@ def _area(sides: Tensor) -> Tensor:
 
 
 def train_detector(
-    images: Sequence[LabelledImage], class_count: int, schedule: Schedule, stage: str, progress: Progress
+    images: Sequence[LabelledImage],
+    class_count: int,
+    schedule: Schedule,
+    all_layers: bool,
+    stage: str,
+    progress: Progress,
 ) -> Detector:
     def examples(rng: np.random.Generator) -> list[DetectorExample]:
         return [detector_example(images[n], class_count, rng) for n in rng.integers(len(images), size=_BATCH_SIZE)]
 
     torch.manual_seed(schedule.seed)
-    setup = TrainingSetup(Detector(class_count), DetectorObjective(), collated(examples), lr_scale=2)
+    setup = TrainingSetup(Detector(class_count), DetectorObjective(all_layers), collated(examples), lr_scale=2)
     trainer = Trainer(setup.network, setup.objective, choose_device(schedule.device))
     state = TrainState()
     for _ in run_steps(setup, trainer, schedule, state):

@@ -11,8 +11,8 @@ from torch import Tensor
 
 from scanpaint.datasets.images import to_tensor
 from scanpaint.image_translation.boxes import Boxes, LabelledImage
+from scanpaint.image_translation.cloud_maps import MapImage
 from scanpaint.image_translation.dataset_files import read_image
-from scanpaint.image_translation.maps import MapImage
 from scanpaint.image_translation.networks import Pix2Pix
 from scanpaint.image_translation.objectives import ImagePair
 from scanpaint.image_translation.translator import Modality, TranslatorCard, TranslatorPreset

@@ -22,7 +22,14 @@ from scanpaint.training.loop import Schedule
 
 
 def run_experiment(
-    data: Path, augmented: Sequence[Path], held_out: Sequence[str], schedule: Schedule, seeds: int, progress: Progress
+    data: Path,
+    augmented: Sequence[Path],
+    held_out: Sequence[str],
+    schedule: Schedule,
+    seeds: int,
+    progress: Progress,
+    *,
+    all_layers: bool = False,
 ) -> dict[str, Any]:
     """The mAP of detectors trained on each dataset (an arm) with equal steps and seeds, on the real test split."""
     with needing_extra("aerial"):
@@ -43,7 +50,9 @@ def run_experiment(
         runs = []
         for seed in range(schedule.seed, schedule.seed + seeds):
             seeded = schedule.model_copy(update={"seed": seed})
-            detector = train_detector(images, len(real.names), seeded, f"Detector on {name}, seed {seed}", progress)
+            detector = train_detector(
+                images, len(real.names), seeded, all_layers, f"Detector on {name}, seed {seed}", progress
+            )
             detections = [detector.detect(to_tensor(read_image(image.path))) for image in tests]
             runs.append(average_precision(detections, tests, real.names))
         scores = [run["map50"] for run in runs]

@@ -4,23 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
-import torch
-from scipy import ndimage
 
 from scanpaint.cloud.options import CloudOptions
-from scanpaint.datasets.images import to_image, to_tensor
 from scanpaint.datasets.index import CloudFiles
 from scanpaint.errors import ScanpaintError
-from scanpaint.generator.inputs.ortho import OrthoInput
-from scanpaint.generator.orthophoto import tiles_of
+from scanpaint.image_translation.cloud_maps import MapImage, maps_of_cloud
 from scanpaint.image_translation.dataset_files import by_pairing_key, files_in, folder_index, is_held_out, read_image
-from scanpaint.image_translation.encodings import above_lowest
 from scanpaint.image_translation.translator import Modality, TranslatorCard
 from scanpaint.io.clouds.listing import cloud_files
-from scanpaint.raster.filters import hit_density, pull_push
 
 _IMAGE_FOLDERS = ("images", "image", "rgb")
 _MAP_FOLDERS = {
@@ -28,13 +19,6 @@ _MAP_FOLDERS = {
     Modality.HEIGHT: ("heights", "height", "ndsm"),
     Modality.ELEVATION: ("elevations", "elevation", "dsm"),
 }
-_MIN_TILE_SIDE = 32  # pixels; a cloud's narrower tiles are skipped
-
-
-class MapImage(NamedTuple):
-    place: str
-    image: np.ndarray
-    values: np.ndarray  # labels or metres
 
 
 @dataclass(frozen=True)
@@ -49,7 +33,8 @@ class MapFiles:
 
     def read(self, card: TranslatorCard) -> Iterator[MapImage]:
         if self.map is None:
-            yield from _render_cloud(self, card.task.modality, card.pixel)
+            cloud = CloudFiles((self.path,), CloudOptions()).read_coloured()
+            yield from maps_of_cloud(cloud, self.place, card.task.modality, card.pixel)
             return
         image, values = read_image(self.path), card.encoding.read(self.map)
         if image.shape[:2] != values.shape:
@@ -89,18 +74,3 @@ def _pair_files(root: Path, map_folders: Sequence[str], held_out: Sequence[str])
         raise ScanpaintError(f"{lone[0]}: there is no map of this name in {map_folders[0]}")
     places = {key: root.joinpath(*key[len(root.parts) : -1]).as_posix() for key in images}
     return [MapFiles(images[k], maps[k], root, places[k], is_held_out(images[k], root, held_out)) for k in images]
-
-
-def _render_cloud(files: MapFiles, modality: Modality, pixel: float) -> Iterator[MapImage]:
-    """Top-down tiles with north at the top. Gaps in crowns are closed, since an image does not show them."""
-    cloud = CloudFiles((files.path,), CloudOptions()).read_coloured()
-    assert cloud.rgb is not None
-    for tile in tiles_of(cloud, pixel, start=cloud.bounds[0, :2]):
-        if (tile.last - tile.first).min() < _MIN_TILE_SIDE:
-            continue
-        overhead = OrthoInput(cloud, pixel, tile.first, tile.last + 1)
-        z = overhead.samples.height.clip(0) if modality == Modality.HEIGHT else overhead.samples.position[2]
-        is_valid = hit_density(overhead.hit, 1).numpy() > 0.3
-        metres = np.where(is_valid, ndimage.grey_closing(overhead.image(z).numpy(), 3), np.nan)[::-1]
-        image = to_image(torch.flip(pull_push(to_tensor(cloud.rgb[overhead.plan.index]), overhead.hit), [1]))
-        yield MapImage(files.place, image, metres.copy() if modality == Modality.HEIGHT else above_lowest(metres))

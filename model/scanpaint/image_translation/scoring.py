@@ -18,10 +18,11 @@ from scanpaint.evaluation import measures
 from scanpaint.generator import Generator, load_generator
 from scanpaint.generator.model_file import GENERATING, Card, read_card
 from scanpaint.image_translation.boxes import LabelledImage
+from scanpaint.image_translation.cloud_maps import Cover, MapImage
 from scanpaint.image_translation.dataset_files import check_patterns, read_image
 from scanpaint.image_translation.examples import box_mask, draw_boxes, edge_map, inpainting_input
 from scanpaint.image_translation.labels import read_boxes
-from scanpaint.image_translation.maps import MapFiles, MapImage, find_clouds, find_maps
+from scanpaint.image_translation.maps import MapFiles, find_clouds, find_maps
 from scanpaint.image_translation.translator import Modality, Translator
 from scanpaint.io.images import is_generated
 from scanpaint.progress import Progress
@@ -85,8 +86,28 @@ def _score_maps(samples: Iterable[MapImage], translator: Translator) -> Metrics:
         return {"mean_iou": float(np.mean(list(iou.values()))), "iou": iou}
     places = defaultdict(list)
     for sample in samples:
-        places[sample.place].append(predict(sample))
-    return {place: measures.height_errors(*np.hstack(pairs)) for place, pairs in places.items()}
+        known = [layer[np.isfinite(sample.values)] for layer in (sample.cover, sample.has_changed) if layer is not None]
+        places[sample.place].append([*predict(sample), *known])
+    return {place: _height_metrics(*np.hstack(tiles)) for place, tiles in places.items()}
+
+
+def _height_metrics(
+    pred: np.ndarray, real: np.ndarray, cover: np.ndarray | None = None, has_changed: np.ndarray | None = None
+) -> Metrics:
+    """The errors of one place. For a cloud they are of what has not changed, and of its buildings and its trees."""
+    if cover is None or has_changed is None:
+        return measures.height_errors(pred, real)
+    agrees = has_changed == 0
+    metrics: Metrics = measures.height_errors(pred[agrees], real[agrees])
+    constant = real[agrees].mean()
+    for kind in (Cover.BUILDINGS, Cover.TREES):
+        if (members := agrees & (cover == kind)).any():
+            rmse, of_constant = (float(np.std(one - real[members], mean=0)) for one in (pred[members], constant))
+            metrics[kind.name.lower()] = {
+                "rmse": rmse,
+                "ratio_to_constant": rmse / of_constant if of_constant else None,
+            }
+    return metrics | {"changed": float(has_changed.mean()), "with_changes": measures.height_errors(pred, real)}
 
 
 def _test_split(

@@ -10,21 +10,24 @@ import torch
 from pydantic import Field, model_validator
 
 from scanpaint.errors import FormatError, ScanpaintError
+from scanpaint.image_translation.cloud_maps import MapImage, simulated_maps
 from scanpaint.image_translation.dataset_files import check_patterns
 from scanpaint.image_translation.encodings import find_legend
 from scanpaint.image_translation.examples import box_example, map_example
 from scanpaint.image_translation.labels import read_boxes
-from scanpaint.image_translation.maps import MapImage, find_maps
+from scanpaint.image_translation.maps import find_maps
 from scanpaint.image_translation.networks import MapNetwork
 from scanpaint.image_translation.objectives import ImagePair, MapObjective, Pix2PixObjective
 from scanpaint.image_translation.translator import Modality, Task, TranslatorCard, TranslatorPreset
 from scanpaint.progress import Progress
+from scanpaint.training.data.simulated import SimulatedSource
 from scanpaint.training.loop import UNSTATED_LICENCE, Notify, Schedule, TrainingSetup, collated, train_model
 from scanpaint.training.objectives.base import Objective
 
 Sampler = Callable[[np.random.Generator], ImagePair]
 BATCH_SIZES = {TranslatorPreset.PIX2PIX: 1, TranslatorPreset.PRETRAINED: 6}
 MAX_TRAINING_PIXELS = 1_500_000_000  # of all images with maps, which are kept in memory
+_SIMULATED_SHARE = 0.15  # of the examples, where heights are learned from clouds
 _AREA_EXPONENT = 0.7  # an image is sampled by its area to this power, so that small ones are seen too
 
 
@@ -103,7 +106,7 @@ def _map_sampler(
     for index, files in enumerate(found):
         progress("Reading pictures", index / len(found))
         for sample in () if files.is_held_out else files.read(card):
-            samples.append(sample)
+            samples.append(sample.unchanged())
             if (pixels := pixels + sample.values.size) > MAX_TRAINING_PIXELS:
                 limit = f"{MAX_TRAINING_PIXELS / 1e9} gigapixels"
                 raise ScanpaintError(f"{files.path}: with it, the data are over the limit of {limit}")
@@ -114,7 +117,14 @@ def _map_sampler(
         top = np.nanpercentile(np.concatenate([sample.values[::4, ::4].ravel() for sample in samples]), 99.9)
         card = card.model_copy(update={"top": max(float(np.ceil(top)), 1.0)})
     weights /= weights.sum()
-    return lambda rng: map_example(samples[rng.choice(len(samples), p=weights)], card, rng), card
+    simulates = card.task == Task.RGB_TO_HEIGHT and any(files.map is None for files in found)
+    districts = SimulatedSource(lambda rng: list(simulated_maps(rng, card.task.modality, card.pixel)))
+
+    def example(rng: np.random.Generator) -> ImagePair:
+        tiles = districts.draw(rng) if simulates and rng.random() < _SIMULATED_SHARE else None
+        return map_example(tiles[0] if tiles else samples[rng.choice(len(samples), p=weights)], card, rng)
+
+    return example, card
 
 
 def _check_split(held_out: Sequence[bool], options: TranslatorOptions, notify: Notify) -> None:
