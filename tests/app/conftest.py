@@ -20,6 +20,8 @@ def own_folders(tmp_path, monkeypatch):
         folder = tmp_path / "home" / kind
         folder.mkdir(parents=True)
         monkeypatch.setattr(f"platformdirs.PlatformDirs.user_{kind}_path", folder)
+    monkeypatch.setattr("scanpaint.project.scene_cache.FEWEST_POINTS", 10**9)  # no test should wait for the disk
+    monkeypatch.setattr("scanpaint_app.state.preview.PAUSE_MS", 10**9)  # nor for drafts that it does not look at
 
 
 @pytest.fixture(scope="session")

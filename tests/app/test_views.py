@@ -2,16 +2,19 @@ import numpy as np
 import pytest
 from PIL import Image
 from PySide6.QtCore import QPoint
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel, QScrollArea, QToolButton
 
 from analyst import RIGHT, wait_until
+from scanpaint import Edit
+from scanpaint.camera import turned
 from scanpaint.cloud.colours import ColourSource
 from scanpaint.errors import ScanpaintError
 from scanpaint_app.ui.shading import ColourBy
 from scanpaint_app.views.cloud_colours import SOURCE_COLOURS
 from scanpaint_app.views.cloud_pane import CLOUD_MODES
 from scenes import grid
-from survey_files import OLD_STREET
+from survey_files import OLD_STREET, UTM
 
 
 def screen_of(view):
@@ -252,3 +255,33 @@ def test_a_view_that_fails_leaves_the_earlier_notices_in_the_banner(in_lane, mon
     in_lane.keys("PgDown")
     in_lane.wait().keys("W")
     assert in_lane.banner == f"It cannot be drawn.\n{earlier}"
+
+
+def test_a_moving_camera_and_month_show_drafts_that_were_made_in_a_pause(new_window, light_3d, lane, monkeypatch):
+    monkeypatch.setattr("scanpaint_app.state.preview.PAUSE_MS", 0)
+    analyst = new_window().start(lane[0], poses=lane[1])
+    analyst.document.add(Edit(shape="line", parts=[np.add(UTM[:2], [(3, 0), (20, 0)]).tolist()], width=1, colour="red"))
+
+    def drafted(**fields):
+        """The draft's picture and the full one, at one size."""
+        analyst.wait()
+        QTest.qWait(20)
+        analyst.wait().document.begin_draft(600_000)
+        analyst.document.set(**fields)
+        wait_until(lambda: analyst.bench.preview.worker.is_idle)
+        draft = analyst.frame
+        analyst.document.end_draft()
+        assert draft.request.is_draft and not analyst.wait().frame.request.is_draft
+        return draft, np.asarray(Image.fromarray(draft.picture).resize(analyst.picture.shape[1::-1])).astype(float)
+
+    draft, picture = drafted(view=turned(analyst.document.camera, 10, 0))
+    assert draft.raster.scene is not analyst.document.scene  # but the thinned copy
+    is_red = analyst.picture[..., 0] > analyst.picture[..., 1] + 100.0
+    assert is_red.sum() > 200 and np.median(picture[is_red, 0] - picture[is_red, 1]) > 100
+    assert np.abs(picture - analyst.picture)[analyst.frame.surface.valid == 1].mean() < 15
+
+    monkeypatch.setattr("scanpaint_app.state.drafts.DRAFT_PIXELS", 10_000)
+    analyst.document.set(view=turned(analyst.document.camera, -10, 0))
+    draft, picture = drafted(month=1)
+    assert draft.picture.size < analyst.picture.size / 2
+    assert np.abs(picture - analyst.picture).mean() < 15

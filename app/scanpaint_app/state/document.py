@@ -311,8 +311,8 @@ def describe_edits(edits: Sequence[Edit]) -> str:
 
 def _swapped(edits: tuple[Edit, ...], new: Sequence[Edit], old: Sequence[Edit]) -> tuple[Edit, ...]:
     """The edits with new ones in the places of the old. Equal edits can occur twice, so they are told by identity."""
-    if not new:
-        return edits
+    if not (new and old):
+        return edits + tuple(new) if new else edits
     successors = dict(zip(map(id, old), new, strict=False))
     return (*(successors.get(id(edit), edit) for edit in edits), *new[len(old) :])
 

@@ -1,88 +1,35 @@
 """The live preview: frames of the open project, rendered on a worker thread."""
 
-from dataclasses import dataclass, replace
-from enum import Enum
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from PIL import Image
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from scanpaint.camera import Camera, has_photo, read_photo, why_blind
 from scanpaint.cloud import Scene
-from scanpaint.edits import Channels, Edit, Region
-from scanpaint.errors import ScanpaintError
-from scanpaint.generator import Generator, IncrementalRenderer, at_working_size
-from scanpaint.raster import PerspectiveImage, Raster, rasterize, shown_scene
+from scanpaint.edits import Channels
+from scanpaint.errors import Cancelled, ScanpaintError
+from scanpaint.generator import IncrementalRenderer, at_working_size
+from scanpaint.raster import PerspectiveImage, rasterize, shown_scene
 from scanpaint.runtime import use_cores
 from scanpaint_app.state.document import Document
+from scanpaint_app.state.drafts import PAUSE_MS, Drafts, DraftsRequest, at_draft_size
+from scanpaint_app.state.frames import ComparisonMode, PreviewFrame, PreviewRequest, ViewOptions
 from scanpaint_app.ui.shading import VIRIDIS, ColourBy, Legend, distance_scale, material_image, reflectance_image
 from scanpaint_app.workers.worker import Worker
 
-DRAFT_PIXELS = 80_000
-"""The size of the picture while the camera moves, which a CPU can keep up with."""
 QUICK_PIXELS = 700_000
 """Up to this size, a new month at full size is quick enough for the slider."""
-
-
-class ComparisonMode(Enum):
-    """What the wipe compares the picture with."""
-
-    MONTH = "Another month"
-    UNEDITED = "Before edits"
-    PHOTO = "Real photo"
-
-
-@dataclass(frozen=True)
-class ViewOptions:
-    """The choices above the two camera views, which are no part of the project."""
-
-    scan_by: ColourBy = ColourBy.REFLECTANCE
-    mask: Region | None = None
-    """The region that is tinted in the scan view."""
-    comparison: ComparisonMode | None = None
-    comparison_month: float = 12.0
-
-
-@dataclass(frozen=True)
-class PreviewRequest:
-    """Everything that decides a frame."""
-
-    scene: Scene
-    generator: Generator
-    camera: Camera
-    edits: tuple[Edit, ...]
-    committed: tuple[Edit, ...]
-    """The edits without the gesture in progress. They alone take points out, which is too slow to follow a drag."""
-    month: float | None
-    is_draft: bool
-    options: ViewOptions
-
-
-@dataclass(frozen=True, eq=False)
-class PreviewFrame:
-    """The images of the two camera views, and what picking in them needs."""
-
-    request: PreviewRequest
-    raster: Raster
-    surface: PerspectiveImage
-    channels: Channels
-    """The edited channels of the surface's samples."""
-    scan: np.ndarray
-    legend: Legend
-    picture: np.ndarray
-    comparison_picture: np.ndarray | None
-    notice: str
 
 
 class _CameraCache:
     """The raster and the network's features, which are kept for as long as the camera rests."""
 
     def __init__(self, request: PreviewRequest, scene: Scene, is_small: bool) -> None:
-        camera = at_working_size(request.camera)  # the size that the cloud is coloured from
-        if is_small:
-            camera = replace(camera, lens=camera.lens.within(DRAFT_PIXELS))
+        camera = at_draft_size(request.camera) if is_small else at_working_size(request.camera)
         self.raster = rasterize(scene, camera, request.generator.device)
         self._scene = scene
         self.surface = PerspectiveImage(self.raster, request.camera)
@@ -93,13 +40,7 @@ class _CameraCache:
     def scan_image(self, channels: Channels, options: ViewOptions) -> tuple[np.ndarray, Legend]:
         """The scan view's image and legend. The image is the same array as last time if it would look the same."""
         if self._shaded_from[0] is not channels or self._shaded_from[1] != options:
-            match options.scan_by:
-                case ColourBy.MATERIAL:
-                    self._scan = material_image(self.surface, channels, options.mask)
-                case ColourBy.DISTANCE:
-                    self._scan = VIRIDIS.image(distance_scale(self.surface.distance), self.surface.valid), ()
-                case _:
-                    self._scan = reflectance_image(self.surface, channels, options.mask), ()
+            self._scan = _scan_image(self.surface, channels, options)
             self._shaded_from = channels, options
         return self._scan
 
@@ -122,16 +63,30 @@ class _CameraCache:
         return self._comparisons[scene].render(month, edits, request.is_draft)
 
 
+def _scan_image(surface: PerspectiveImage, channels: Channels, options: ViewOptions) -> tuple[np.ndarray, Legend]:
+    match options.scan_by:
+        case ColourBy.MATERIAL:
+            return material_image(surface, channels, options.mask)
+        case ColourBy.DISTANCE:
+            return VIRIDIS.image(distance_scale(surface.distance), surface.valid), ()
+    return reflectance_image(surface, channels, options.mask), ()
+
+
 class PreviewRenderer:
     """The worker's half of the preview."""
 
-    def __init__(self) -> None:
+    def __init__(self, drafts: Drafts) -> None:
+        self._drafts = drafts
         self._views: dict[bool, _CameraCache] = {}
-        self._subject: object = None
+        self._subject: tuple[object, ...] = ()
         self._month: float | None = None
 
     def __call__(self, request: PreviewRequest) -> PreviewFrame:
         use_cores(spare=request.is_draft)  # once the mouse rests, the window has little to do
+        may_draft = request.is_draft and request.options.comparison is None
+        if may_draft and (frame := self._sketched(request)):
+            return frame
+        is_sliding = may_draft and request.month != self._month
         view = self._view_for(request)
         channels = view.live.channels(request.edits)
         scan, legend = view.scan_image(channels, request.options)
@@ -139,8 +94,19 @@ class PreviewRenderer:
         if view.raster.is_empty:
             notice = f"This camera sees no points. {why_blind(request.scene, request.camera)}"
             return PreviewFrame(*shared, scan, None, notice)
-        picture = view.live.render(request.month, request.edits, request.is_draft)
+        if (picture := self._drafts.of_month(request) if is_sliding else None) is None:
+            picture = view.live.render(request.month, request.edits, request.is_draft)
         return PreviewFrame(*shared, picture, view.comparison_picture(request), "")
+
+    def _sketched(self, request: PreviewRequest) -> PreviewFrame | None:
+        """The draft for a camera that has moved, if one is ready."""
+        has_moved = not self._subject or self._subject[-1] is not request.camera
+        if not (has_moved and (drawn := self._drafts.of_camera(request))) or drawn[0].is_empty:
+            return None
+        raster, channels, picture = drawn
+        surface = PerspectiveImage(raster, request.camera)
+        scan, legend = _scan_image(surface, channels, request.options)
+        return PreviewFrame(request, raster, surface, channels, scan, legend, picture, None, "")
 
     def _view_for(self, request: PreviewRequest) -> _CameraCache:
         """The cache to render from: a small one while the camera moves, or the month does on a large picture."""
@@ -181,7 +147,11 @@ class LivePreview(QObject):
         self.document = document
         self.options = ViewOptions()
         self.frame: PreviewFrame | None = None
-        self.worker = Worker(PreviewRenderer(), self)
+        drafts = Drafts()
+        self.worker = Worker(PreviewRenderer(drafts), self)
+        self._drafting = Worker(drafts.prepare, self)
+        self._pause = QTimer(self, singleShot=True)
+        self._pause.timeout.connect(self._prepare_drafts)
         self.worker.done.connect(self._deliver)
         document.shown_changed.connect(self._request)
         self.changed.connect(self._request)
@@ -204,9 +174,23 @@ class LivePreview(QObject):
                 document.shown_edits,
                 document.project.shown_edits,
             )
-            self.worker.submit(PreviewRequest(*shown, document.month, document.is_draft, self.options))
+            # A gesture's last draft shows where it ended, long before the full picture does.
+            ends_gesture = not document.is_draft and bool(self.worker.request and self.worker.request.is_draft)
+            request = PreviewRequest(*shown, document.month, document.is_draft, self.options)
+            self.worker.submit(request, after_last=ends_gesture)
 
     def _deliver(self, frame: PreviewFrame) -> None:
         if frame.request.scene is self.document.scene:
             self.frame = frame
             self.rendered.emit(frame)
+            self._pause.start(PAUSE_MS)
+
+    def _prepare_drafts(self) -> None:
+        frame = self.frame
+
+        def give_way(*_: object) -> None:
+            if self.document.is_draft or self.frame is not frame:
+                raise Cancelled
+
+        if frame and self.is_settled and frame.request.generator.colours_points and not frame.notice:
+            self._drafting.submit(DraftsRequest(frame, give_way))

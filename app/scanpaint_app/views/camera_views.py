@@ -5,7 +5,8 @@ from PySide6.QtCore import QPointF, QRect, QRectF
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 
 from scanpaint.months import describe_month
-from scanpaint_app.state.preview import ComparisonMode, PreviewFrame, photo_of
+from scanpaint_app.state.frames import ComparisonMode, PreviewFrame
+from scanpaint_app.state.preview import photo_of
 from scanpaint_app.tools.toolbox import Toolbox
 from scanpaint_app.ui.option_labels import without_flags
 from scanpaint_app.views.image_view import ImageView, draw_tag

@@ -11,7 +11,7 @@ from scanpaint.colourize import LiveColours, VisitedColours
 from scanpaint.edits import Replay, apply_edits
 from scanpaint.progress import Progress
 from scanpaint_app.state.colour_cache import CachedColours
-from scanpaint_app.state.preview import PreviewFrame
+from scanpaint_app.state.frames import PreviewFrame
 from scanpaint_app.ui.shading import (
     CLASS_COLOURS,
     GREYS,

@@ -6,7 +6,8 @@ from PySide6.QtWidgets import QSplitter
 
 from scanpaint.months import NAMES
 from scanpaint_app.state.colour_cache import ColourCache
-from scanpaint_app.state.preview import ComparisonMode, LivePreview
+from scanpaint_app.state.frames import ComparisonMode
+from scanpaint_app.state.preview import LivePreview
 from scanpaint_app.tools.toolbox import Toolbox
 from scanpaint_app.ui.shading import ColourBy, choices
 from scanpaint_app.ui.widgets import DropDown, Pane, Placard

@@ -7,13 +7,12 @@ import numpy as np
 
 from scanpaint.camera import Camera
 from scanpaint.cloud import Samples, Scene, on_ground
-from scanpaint.colourize import colourizer_for
 from scanpaint.edits import Edit, Shape, apply_edits
 from scanpaint.errors import ScanpaintError
 from scanpaint.generator import at_working_size
 from scanpaint.io import read_subsample
 from scanpaint.progress import Progress
-from scanpaint.project import OpenProject, Project, Purpose, default_model, open_project
+from scanpaint.project import CacheEntry, OpenProject, Project, Purpose, default_model, open_project
 from scanpaint.raster import rasterize
 from scanpaint.runtime import INTERACTIVE_LIMITS, Scratch
 from scanpaint_app.settings import demo_folder, scratch_folder
@@ -47,7 +46,8 @@ def load(project: Project, progress: Progress) -> LoadedProject:
 def render_subsample(project: Project) -> np.ndarray | None:
     """An image from a subsample of a large cloud, to show while it is read. `load` says what is wrong with a file."""
     with suppress(ScanpaintError):
-        if sample := read_subsample(project.clouds, project.cloud_options):
+        is_cached = CacheEntry(project.clouds, project.cloud_options).exists
+        if not is_cached and (sample := read_subsample(project.clouds, project.cloud_options)):
             opened = open_project(replace(project, edits=()), cloud=sample)
             raster = rasterize(opened.scene, at_working_size(_first_view(opened)))
             return None if raster.is_empty else opened.generator.render(raster, project.month, project.shown_edits)
@@ -57,7 +57,7 @@ def render_subsample(project: Project) -> np.ndarray | None:
 def _first_view(opened: OpenProject) -> Camera:
     if view := opened.project.view or next(iter(opened.cameras), None):
         return view
-    return colourizer_for(opened.generator).first_view(opened.scene)
+    return opened.generator.first_view(opened.scene)
 
 
 def _warm_up(scene: Scene) -> None:

@@ -32,11 +32,11 @@ class Worker(QObject):
         """Whether the newest request's result has been delivered."""
         return self._newest is None
 
-    def submit(self, request: Any) -> None:
-        """Ask for work, unless the request equals the last."""
+    def submit(self, request: Any, *, after_last: bool = False) -> None:
+        """Ask for work, unless the request equals the last. With `after_last`, that one is not dropped."""
         if self._stopped or request == self.request:
             return
-        if self._newest:
+        if self._newest and not after_last:
             self._newest.cancel()
         self.request = request
         self._newest = self._thread.submit(self._work, request)
