@@ -102,7 +102,7 @@ def main() -> None:
     elif verb == "test":
         os.chdir(ROOT)
         os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests share the cores by running in two processes
-        call(PYTHON, "-m", "pytest", *(arguments or ["--numprocesses", "2"]))
+        call(PYTHON, "-m", "pytest", *(arguments or ["--numprocesses", "2", "--dist", "worksteal"]))
 
 
 if __name__ == "__main__":

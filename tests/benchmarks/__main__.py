@@ -4,25 +4,18 @@ python tests/benchmarks [TOPIC ...] [--millions 0.1 10 100] [--seed N]
 """
 
 import argparse
-import multiprocessing
 import sys
 import tempfile
 from pathlib import Path
 
 from surveys import Survey
-from timing import run_topic
+from timing import in_own_process, run_topic
 
 sys.path.append(str(Path(__file__).parents[1]))
-ONCE, EACH_SIZE = ("startup", "frame", "training"), ("raster", "library", "window", "commands", "gpu")
-
-
-def in_own_process(work, *arguments):
-    """So that each has its own peak memory."""
-    process = multiprocessing.get_context("spawn").Process(target=work, args=arguments)
-    process.start()
-    process.join()
-    if process.exitcode:
-        sys.exit(process.exitcode)
+ONCE, EACH_SIZE = (
+    ("startup", "frame", "training"),
+    ("raster", "library", "window", "commands", "memory", "cluster", "gpu"),
+)
 
 
 if __name__ == "__main__":

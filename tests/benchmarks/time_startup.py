@@ -3,8 +3,9 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
-from timing import command, once, report, scanpaint, side_by_side
+from timing import command, in_own_process, once, report, scanpaint, side_by_side
 
 LIBRARIES = "import os, PySide6.QtWidgets, pyqtgraph, vispy.app, vispy.gloo; os._exit(0)"
 UNTIL = """
@@ -27,8 +28,13 @@ main()
 
 
 def run(survey):
+    small = replace(survey, points=300_000)
+    in_own_process(small.write)
+    os.environ |= {"NUMBA_CACHE_DIR": str(survey.folder / f"compiled-for-a-command-{os.getpid()}")}
+    first, later = (scanpaint("colourize", small.cloud, "-o", survey.folder / "small.las")[0] for _ in range(2))
+    report("a first colourize of 300,000 points", first, f"{first / later:.1f} times a later one's {later:.1f} s")
     os.environ |= {
-        f"XDG_{kind}_HOME": str(survey.folder / f"home-{os.getpid()}") for kind in ("CONFIG", "DATA", "STATE")
+        f"XDG_{kind}_HOME": str(survey.folder / f"home-{os.getpid()}") for kind in ("CACHE", "CONFIG", "DATA", "STATE")
     }
     report("--help", *side_by_side(lambda: scanpaint("--help")))
     ours, theirs = side_by_side(

@@ -10,6 +10,8 @@ from timing import once, peak_memory, report
 
 from analyst import Analyst
 from scanpaint import Edit
+from scanpaint.cloud import CloudOptions
+from scanpaint.project import CacheEntry
 from scanpaint_app.commands.opening import OpenRequest
 from scanpaint_app.launch import collect_garbage_here, start_application
 from scanpaint_app.views.camera_views import PictureView
@@ -18,10 +20,10 @@ from scanpaint_app.views.image_view import ImageView
 EDITS, GESTURES, MOVES = 500, 6, 45
 
 
-def earlier_work(survey):
+def earlier_work(survey, count):
     """All of it in front of the first camera."""
-    random = np.random.default_rng(survey.seed)
-    for number in range(EDITS):
+    random = np.random.default_rng([survey.seed, count])
+    for number in range(count):
         is_marking = number % 2
         start = [
             random.uniform(6, 60),
@@ -114,8 +116,14 @@ class Stopwatch:
             for number, (at, _) in enumerate(self.sent)
         ]
 
-    def measure(self, name, widget, gestures):
+    def rest(self):
+        """Long enough for the drafts to be made ready, as when the analyst looks at the picture."""
         self.analyst.wait()
+        run_until(time.perf_counter() + 0.5)
+        self.analyst.wait()
+
+    def measure(self, name, widget, gestures):
+        self.rest()
         self.beats, latencies = [], []
         for start, end in gestures:
             latencies.append(self.gesture(widget, start, end))
@@ -140,7 +148,7 @@ def run(survey):
     report("open, to first picture", time.perf_counter() - began)
     wait_until(lambda: bench.preview.frame is not None)
     report("open, to ready for painting", time.perf_counter() - began, peak_memory())
-    analyst.document.add(*earlier_work(survey))
+    analyst.document.add(*earlier_work(survey, EDITS))
     analyst.stroke(views.picture, analyst.road(1, 8), analyst.road(1, 9))
     gc.collect()
 
@@ -166,4 +174,17 @@ def run(survey):
     report("colourize all", seconds, f"longest stall {np.diff(watch.beats).max() * 1000:.0f} ms; {peak_memory()}")
     report("export after that", once(lambda: analyst.export(survey.folder / "out.las"))[0], peak_memory())
     (survey.folder / "out.las").unlink()
+
+    analyst.keys("PgUp", "PgUp", "B")
+    analyst.document.add(*earlier_work(survey, 9 * EDITS))
+    lanes = np.linspace(-2, 2, GESTURES) + 0.18
+    strokes = [[analyst.place_of(analyst.road(lane, ahead), views.picture) for ahead in (6, 25)] for lane in lanes]
+    watch.measure(f"stroke among {10 * EDITS:,} edits", views.picture, strokes)
+
+    wait_until(lambda: CacheEntry([survey.cloud.resolve()], CloudOptions()).exists)
+    scene = analyst.document.scene
+    analyst.document.mark_saved(survey.poses)
+    bench.opening.open(OpenRequest([survey.cloud], survey.poses))
+    seconds, _ = once(lambda: wait_until(lambda: bench.preview.frame.request.scene is not scene))
+    report("open again, to ready for painting", seconds)
     analyst.leave()

@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -8,6 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from scanpaint.runtime.process import configure_process
+
+
+def in_own_process(work, *arguments):
+    """So that each has its own peak memory."""
+    process = multiprocessing.get_context("spawn").Process(target=work, args=arguments)
+    process.start()
+    process.join()
+    if process.exitcode:
+        sys.exit(process.exitcode)
 
 
 def run_topic(topic, survey):
