@@ -69,7 +69,7 @@ def test_interpolation_and_smoothing_keep_a_ramp():
 
 
 def test_a_distant_point_changes_no_output():
-    network = SparseUNet(3, (8, 16), (8, 8), (1, 1))
+    network = SparseUNet(3, (16, 32), (8, 8), (1, 1))
     near = scattered(1)
     joined = [np.concatenate([one, one[..., :1] + 500], -1) for one in near]
     with torch.no_grad():
@@ -79,7 +79,7 @@ def test_a_distant_point_changes_no_output():
 
 def test_the_compiled_network_gives_what_torch_does(device):
     network, levels = (
-        SparseUNet(5, (24, 48, 32), (8, 24, 8), (1, 2, 1)),
+        SparseUNet(5, (16, 48, 32), (8, 24, 8), (1, 2, 1)),
         build_pyramid(*scattered(2, 9000, 2), 3).levels,
     )
     for parameter in network.parameters():

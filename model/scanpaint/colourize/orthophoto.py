@@ -15,7 +15,7 @@ from scanpaint.cloud.scene import Scene
 from scanpaint.errors import FormatError, ScanpaintError, error_context, needing_extra
 from scanpaint.progress import Notify, Progress
 from scanpaint.runtime.kernels import kernel
-from scanpaint.runtime.threads import parallel_map
+from scanpaint.runtime.threads import THREADS, parallel_map
 
 _PHOTO = ColourSource.PHOTO.value
 _MOST_DETAIL = 6
@@ -132,8 +132,7 @@ class _Reader:
         west, north = self._origin + np.array([tile.first[0], tile.last[1] + 1]) * side
         grid = {"width": width, "height": height}
         transform = Affine(side / self.detail, 0, west, 0, -side / self.detail, north)
-        with WarpedVRT(
-            self._file, **self._systems, **grid, transform=transform, resampling=Resampling.bilinear
-        ) as view:
+        warp = {"resampling": Resampling.bilinear, "num_threads": THREADS}
+        with WarpedVRT(self._file, **self._systems, **grid, transform=transform, **warp) as view:
             bands = view.read(self._bands) * (view.dataset_mask() > 0)
         return np.moveaxis(np.minimum(bands >> self._shift, 255), 0, 2)[::-1].astype(np.uint8, "C")

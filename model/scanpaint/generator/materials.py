@@ -20,7 +20,7 @@ from scanpaint.runtime.threads import Mapper, parallel_for
 from scanpaint.sparse.kernels import linear, padded
 from scanpaint.sparse.operations import interpolate
 from scanpaint.sparse.pyramid import build_pyramid
-from scanpaint.sparse.simd import LANES, add_scaled, load, relu, store
+from scanpaint.sparse.simd import LANES, add_scaled, filled, load, relu, store
 from scanpaint.sparse.unet import SparseUNet, Voxels
 
 Values = TypeVar("Values", np.ndarray, Tensor)
@@ -143,10 +143,10 @@ def _hidden_layer(
     features: np.ndarray, corners: np.ndarray, weights: np.ndarray, own: np.ndarray, own_matrix: np.ndarray
 ) -> np.ndarray:
     """The hidden layer of `MaterialNetwork.logits`, in one pass."""
-    hidden = np.zeros((len(corners), features.shape[1]), np.float32)
+    hidden = np.empty((len(corners), features.shape[1]), np.float32)
     for n in range(len(corners)):
         for column in range(0, features.shape[1], LANES):
-            total = load(hidden, n, column)
+            total = filled(0)
             for corner in range(8):
                 total = add_scaled(total, weights[n, corner], load(features, corners[n, corner], column))
             for k in range(_OWN_FEATURES):

@@ -7,7 +7,7 @@ import os
 import platform
 import sys
 
-_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
+_TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
 
 
 def configure_process() -> None:
@@ -18,9 +18,11 @@ def configure_process() -> None:
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
         os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    # So do those of numpy's OpenBLAS, for a tenth of a second after each small product.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     # glibc hands large blocks back at once, so each frame would fault its tensors in anew: half of its time.
     if platform.libc_ver()[0] == "glibc":
-        for option, value in ((_MMAP_THRESHOLD, 32 << 20), (_TRIM_THRESHOLD, 256 << 20), (_ARENA_MAX, 1)):
+        for option, value in ((_MMAP_MAX, 0), (_TRIM_THRESHOLD, 256 << 20), (_ARENA_MAX, 1)):
             ctypes.CDLL(None).mallopt(option, value)
     # A frame takes the GIL hundreds of times, and by default would wait 5 ms each time for a busy thread.
     sys.setswitchinterval(1e-4)

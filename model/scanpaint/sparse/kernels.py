@@ -10,7 +10,7 @@ from torch import Tensor
 
 from scanpaint.runtime.kernels import kernel
 from scanpaint.sparse.pyramid import EMPTY
-from scanpaint.sparse.simd import LANES, add_scaled, load, relu, store
+from scanpaint.sparse.simd import LANES, add_scaled, add_square, filled, load, relu, store, sum_of_lanes
 
 _TILE = 384
 """Rows that are worked on together."""
@@ -71,29 +71,30 @@ def linear(rows: np.ndarray, matrix: np.ndarray, bias: np.ndarray) -> np.ndarray
 
 @kernel
 def _normalised(rows: np.ndarray, epsilon: float) -> np.ndarray:
-    """Layer normalisation, without its gain and bias."""
-    out, width = np.empty(rows.shape, np.float32), rows.shape[1]
+    """Layer normalisation, without its gain and bias. The rows' width is a multiple of LANES."""
+    out, share = np.empty(rows.shape, np.float32), np.float32(1 / rows.shape[1])
     for n in range(len(rows)):
-        total = squares = np.float32(0)
-        for column in range(width):
-            total += rows[n, column]
-            squares += rows[n, column] * rows[n, column]
-        mean = total / np.float32(width)
-        scale = np.float32(1 / math.sqrt(max(squares / width - mean * mean, 0) + epsilon))
-        for column in range(width):
-            out[n, column] = (rows[n, column] - mean) * scale
+        total = squares = filled(0)
+        for column in range(0, rows.shape[1], LANES):
+            values = load(rows, n, column)
+            total, squares = add_scaled(total, 1, values), add_square(squares, values)
+        mean = sum_of_lanes(total) * share
+        variance = max(sum_of_lanes(squares) * share - mean * mean, np.float32(0))
+        scale = np.float32(1) / math.sqrt(variance + np.float32(epsilon))
+        for column in range(0, rows.shape[1], LANES):
+            store(out, n, column, add_scaled(filled(-mean * scale), scale, load(rows, n, column)))
     return out
 
 
 @kernel
 def dense_layer(x: np.ndarray, matrix: np.ndarray, bias: np.ndarray, epsilon: float, out: np.ndarray) -> None:
-    """`linear` of any number of rows. They are normalised first, unless `epsilon` is 0."""
+    """`linear` of any number of rows, into a `padded` array. They are normalised first, unless `epsilon` is 0."""
     for start in range(0, len(x), _TILE):
-        rows, written = x[start : start + _TILE], out[start : start + _TILE]
+        rows = x[start : start + _TILE]
         result = linear(_normalised(rows, epsilon) if epsilon else rows, matrix, bias)
         for n in range(len(rows)):
-            for column in range(out.shape[1]):
-                written[n, column] = result[n, column]
+            for column in range(0, out.shape[1], LANES):
+                store(out, start + n, column, load(result, n, column))
 
 
 @kernel
@@ -174,8 +175,8 @@ def convolve_and_mix(
     for start in range(0, len(x), _TILE):
         rows, near = x[start : start + _TILE], neighbours[start : start + _TILE]
         for n in range(len(rows)):
-            for column in range(x.shape[1]):
-                around[n, column] = rows[n, column]
+            for column in range(0, x.shape[1], LANES):
+                store(around, n, column, load(rows, n, column))
         for offset in range(len(kernel)):
             _multiply_add(around, narrow, kernel[offset], pairs, _pair_up(near, offset, pairs))
         for n in range(len(rows)):
@@ -183,5 +184,5 @@ def convolve_and_mix(
                 store(around, n, column, relu(load(around, n, column)))
         result = linear(around[: len(rows)], mix, bias)
         for n in range(len(rows)):
-            for column in range(x.shape[1]):
-                rows[n, column] += result[n, column]
+            for column in range(0, x.shape[1], LANES):
+                store(rows, n, column, add_scaled(load(rows, n, column), 1, load(result, n, column)))

@@ -125,8 +125,8 @@ def _hash_table(keys: np.ndarray, room: int) -> np.ndarray:
 @kernel
 def _distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each key's row among the distinct ones, and those, in order of appearance after a place for EMPTY."""
-    rows, distinct = np.empty(len(keys), np.int32), np.zeros(len(keys) + 1, np.int64)
-    count, n = 1, 0
+    rows, distinct = np.empty(len(keys), np.int32), np.empty(len(keys) + 1, np.int64)
+    distinct[EMPTY], count, n = 0, 1, 0
     while n < len(keys):
         room = 2 * count + len(keys) // 16
         table = _hash_table(distinct[:count], room)

@@ -33,6 +33,11 @@ def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.bitcast(item, _IR_VECTOR.as_pointer())
 
 
+def _broadcast(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(_IR_VECTOR(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
 @intrinsic
 def load(_: Any, matrix: Any, row: Any, column: Any) -> Intrinsic:
     """`matrix[row, column : column + LANES]`."""
@@ -58,8 +63,7 @@ def add_scaled(_: Any, total: Any, factor: Any, vector: Any) -> Intrinsic:
     """`total + factor * vector`, for a scalar factor."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first = builder.insert_element(_IR_VECTOR(None), values[1], ir.IntType(32)(0))
-        factors = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+        factors = _broadcast(builder, values[1])
         return builder.fadd(values[0], builder.fmul(factors, values[2], flags=["contract"]), flags=["contract"])
 
     return _VECTOR(total, types.float32, vector), emit
@@ -71,3 +75,31 @@ def relu(_: Any, vector: Any) -> Intrinsic:
         return builder.select(builder.fcmp_ordered(">", values[0], _IR_VECTOR(None)), values[0], _IR_VECTOR(None))
 
     return _VECTOR(vector), emit
+
+
+@intrinsic
+def add_square(_: Any, total: Any, vector: Any) -> Intrinsic:
+    """`total + vector * vector`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.fadd(values[0], builder.fmul(values[1], values[1], flags=["contract"]), flags=["contract"])
+
+    return _VECTOR(total, vector), emit
+
+
+@intrinsic
+def filled(_: Any, value: Any) -> Intrinsic:
+    """A vector with the value in every lane."""
+    return _VECTOR(types.float32), lambda context, builder, signature, values: _broadcast(builder, values[0])
+
+
+@intrinsic
+def sum_of_lanes(_: Any, vector: Any) -> Intrinsic:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (total,), step = values, LANES
+        while step := step // 2:
+            swapped = ir.VectorType(ir.IntType(32), LANES)([lane ^ step for lane in range(LANES)])
+            total = builder.fadd(total, builder.shuffle_vector(total, total, swapped))
+        return builder.extract_element(total, ir.IntType(32)(0))
+
+    return types.float32(vector), emit

@@ -14,6 +14,7 @@ from scanpaint.runtime.threads import parallel_for
 from scanpaint.sparse import kernels
 from scanpaint.sparse.operations import convolve, mean_of_children, take_rows
 from scanpaint.sparse.pyramid import FEATURES, Level
+from scanpaint.sparse.simd import LANES
 
 _GRAIN = 4096
 """The fewest voxels that are worth a thread."""
@@ -58,12 +59,12 @@ class _Block(nn.Module):
 
 
 def _linear(x: Tensor, layer: Any, norm: Any = None) -> Tensor:
-    """`layer(norm(x))` on a CPU."""
+    """`layer(norm(x))` on a CPU, `padded` with columns of zeros."""
     matrix, bias = layer.weight, torch.zeros(layer.out_features) if layer.bias is None else layer.bias
     if norm:
         matrix, bias = matrix * norm.weight, bias + (matrix * norm.bias).sum(1)
-    rows, out = x.numpy(), np.empty((len(x), layer.out_features), np.float32)
     weights = kernels.padded(matrix.T), kernels.padded(bias), norm.eps if norm else 0.0
+    rows, out = x.numpy(), np.empty((len(x), weights[1].size), np.float32)
     parallel_for(lambda span: kernels.dense_layer(rows[span], *weights, out[span]), len(x), _GRAIN)
     return torch.from_numpy(out)
 
@@ -72,8 +73,10 @@ class SparseUNet(nn.Module):
     """A U-Net that gives each of the finest voxels some outputs. Every level also reads its own voxels' features."""
 
     def __init__(self, outputs: int, widths: Sequence[int], gathered: Sequence[int], depths: Sequence[int]) -> None:
-        """For each level: its channels, those that are gathered, and its blocks each way. Use multiples of 8."""
+        """For each level: its channels, those that are gathered, and its blocks each way."""
         super().__init__()
+        if any(width % LANES for width in widths):
+            raise ValueError(f"a sparse network's widths must be multiples of {LANES}")
         self.read = nn.ModuleList(nn.Linear(FEATURES, width) for width in widths)
         self.widen = nn.ModuleList(nn.Linear(a, b, bias=False) for a, b in pairwise(widths))
         self.narrow = nn.ModuleList(nn.Linear(b, a, bias=False) for a, b in pairwise(widths))
@@ -92,7 +95,8 @@ class SparseUNet(nn.Module):
     def forward(self, levels: Sequence[Voxels], added: Tensor | float = 0) -> Tensor:
         """(V, outputs) float32. `added` is further input: (V, widths[0])."""
         if levels[0].features.is_cpu and not torch.is_grad_enabled():
-            return _linear(self._infer_from_level(0, levels, added), self.out[1], self.out[0])
+            norm, layer = self.out
+            return _linear(self._infer_from_level(0, levels, added), layer, norm)[:, : len(layer.get_parameter("bias"))]
         return self.out(self._from_level(0, levels, added)).float()
 
     def _from_level(self, n: int, levels: Sequence[Voxels], added: Tensor | float) -> Tensor:

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from scanpaint.runtime.kernels import kernel
 from scanpaint.runtime.threads import parallel_for
-from scanpaint.sparse.simd import LANES, add_scaled, load, relu, store
+from scanpaint.sparse.simd import LANES, add_scaled, filled, load, relu, store
 
 _TILE = 8 * LANES
 """Samples that go through the layers together."""
@@ -42,7 +42,6 @@ def perceptron(x: Tensor, layers: Sequence[tuple[Tensor, Tensor]]) -> Tensor:
 def _run(x: np.ndarray, weights: np.ndarray, widths: np.ndarray, first: int, last: int, out: np.ndarray) -> None:
     """Each row of `weights` ends with its bias, which multiplies a row of ones."""
     before, after = np.zeros((weights.shape[1], _TILE), np.float32), np.zeros((weights.shape[1], _TILE), np.float32)
-    zeros = np.zeros((1, LANES), np.float32)
     for start in range(first * _TILE, last * _TILE, _TILE):
         count = min(_TILE, x.shape[1] - start)
         for row in range(len(x)):
@@ -53,7 +52,7 @@ def _run(x: np.ndarray, weights: np.ndarray, widths: np.ndarray, first: int, las
                 before[inputs, n] = 1
             for row in range(0, widths[depth + 1], _OUTPUTS):
                 for column in range(0, _TILE, 2 * LANES):
-                    a = b = c = d = e = f = g = h = load(zeros, 0, 0)
+                    a = b = c = d = e = f = g = h = filled(0)
                     for k in range(inputs + 1):
                         left, right = load(before, k, column), load(before, k, column + LANES)
                         a, b = add_scaled(a, matrix[row, k], left), add_scaled(b, matrix[row, k], right)
