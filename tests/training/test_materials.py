@@ -18,7 +18,9 @@ from scanpaint.sparse.unet import Voxels
 from scanpaint.training.materials import batches, objective, scans
 from scanpaint.training.materials.objective import MaterialObjective
 from scanpaint.training.trainer import Trainer
+from scenes import grid
 from survey_files import OLD_STREET, UTM, las_of, yard
+from town import ROAD_Y, TREE, town
 
 pytest_plugins = ["command_line"]
 BUILDING = material_set(M.WALL, M.GLASS, M.ROOF)
@@ -77,6 +79,21 @@ def test_colour_tells_which_kind_unknown_ground_is(tmp_path):
     scene = prepare_scene(read_cloud(tmp_path / "a.las"), fit_planes=False)
     wanted = material_set(M.GRASS), material_set(M.ROAD, M.PAVEMENT, M.MARKING), BUILDING
     assert np.array_equal(material_sets(scene).bits, np.take(wanted, PLACE[scene.order]))
+
+
+def test_from_the_air_the_ground_under_a_crown_is_of_the_nearest_open_kind(tmp_path):
+    xyz, _, colours, _ = town()
+    places = np.array([(TREE[0], ROAD_Y), (TREE[0], 10)])  # on the road, and on the grass
+    on_road, on_grass = (np.hypot(*(xyz[:, :2] - place).T) < 2 for place in places)
+    colours[on_road | on_grass] = 50, 80, 40  # as an orthophoto shows them
+    crowns = np.vstack([grid(*(np.arange(-2.5, 2.5, 0.2) + middle for middle in place), [9]) for place in places])
+    xyz, colours = np.vstack([xyz, crowns]), np.pad(colours, ((0, len(crowns)), (0, 0)), "edge")
+    fields = dict(zip(("red", "green", "blue"), colours.T, strict=True), classification=np.where(xyz[:, 2] < 1, 2, 1))
+    las_of(xyz + UTM, point_format=7, **fields).write(tmp_path / "a.las")
+    scene = prepare_scene(read_cloud(tmp_path / "a.las"), fit_planes=False)
+    is_grass = (material_sets(scene).bits == material_set(M.GRASS))[np.argsort(scene.order)][: len(on_road)]
+    assert is_grass[on_grass].all()
+    assert not is_grass[on_road].any()
 
 
 def test_a_crop_scores_the_same_in_a_batch_as_alone():

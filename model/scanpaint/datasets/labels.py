@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from scanpaint.cloud import Cloud
 from scanpaint.cloud.materials import Material
@@ -165,9 +166,17 @@ def _classed_sets(scene: Scene) -> np.ndarray:
 def _narrow_ground(bits: np.ndarray, scene: Scene) -> None:
     """Ground that is clearly green is grass, and ground that is clearly grey is not."""
     assert scene.rgb is not None
-    rgb = scene.rgb
-    # An orthophoto gives the ground under a crown that crown's colour.
-    ground = np.flatnonzero((bits == GROUND) & (mask_from_above(scene) if scene.density.is_airborne else True))
-    red, green, blue = rgb[ground].T.astype(np.float32)
-    bits[ground[(green > 1.08 * red) & (green > 1.15 * blue)]] = _GRASS
-    bits[ground[(np.ptp(rgb[ground], axis=1) < 0.08 * green) & (green > 90) & (green <= red + 2)]] = _PAVING
+    ground = shown = np.flatnonzero(bits == GROUND)
+    if scene.density.is_airborne:
+        # An orthophoto gives the ground under a crown that crown's colour, so the nearest open ground speaks for it.
+        is_open = mask_from_above(scene)[ground]
+        if not is_open.any():
+            return
+        shown = ground.copy()
+        nearest = KDTree(scene.points[ground[is_open], :2]).query(scene.points[ground[~is_open], :2])[1]
+        shown[~is_open] = ground[is_open][nearest]
+    rgb = scene.rgb[shown]
+    red, green, blue = rgb.T.astype(np.float32)
+    over_blue = 1.05 if scene.density.is_airborne else 1.15  # haze is blue
+    bits[ground[(green > 1.08 * red) & (green > over_blue * blue)]] = _GRASS
+    bits[ground[(np.ptp(rgb, axis=1) < 0.08 * green) & (green > 90) & (green <= red + 2)]] = _PAVING

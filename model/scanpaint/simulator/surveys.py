@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from scanpaint.cloud.materials import Material
+from scanpaint.cloud.materials import PLANTS, Material
 from scanpaint.simulator import lots, streets
 from scanpaint.simulator.builder import log_uniform
 from scanpaint.simulator.scanners import Pulses, Receiver, SimulatedScan, directions, on_track, scan, trace_pulses
@@ -195,6 +195,14 @@ def _drape(rng: np.random.Generator, street: Street, found: SimulatedScan) -> No
     xyz[:, 2] += lift
 
 
+def _dim_under_crowns(rng: np.random.Generator, found: SimulatedScan) -> None:
+    """Weaken the returns from the ground under plants, in place: from the air, twigs take a share of each pulse."""
+    columns = np.floor(found.xyz[:, :2] / rng.uniform(0.5, 1.5)).astype(np.int64) @ (1, 2**20)
+    is_crown = np.isin(found.material, (*PLANTS, Material.WOOD))
+    under = np.flatnonzero(np.isin(found.material, _UNDERFOOT) & np.isin(columns, columns[is_crown]))
+    found.intensity[under] = np.round(found.intensity[under] * rng.random(len(under)) ** rng.uniform(0, 2))
+
+
 def _scatter_strays(rng: np.random.Generator, found: SimulatedScan) -> None:
     """Turn a few points into the noise of dust and mirror images, in place. Their material is unknown."""
     strays = rng.integers(len(found.xyz), size=int(len(found.xyz) * log_uniform(rng, 1e-5, 2e-3)))
@@ -216,6 +224,8 @@ def random_scan(rng: np.random.Generator, platform: str | None = None, pulses: i
     found = _merged([_survey(rng, street, each, receiver, pulses // len(kinds), leaves) for each in kinds])
     if rng.random() < 0.6:
         found = _thinned(found, rng.uniform(0.02, 0.06))
+    if kind.flies:
+        _dim_under_crowns(rng, found)
     _drape(rng, street, found)
     _scatter_strays(rng, found)
     return found
