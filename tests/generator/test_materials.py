@@ -51,6 +51,8 @@ def network_that_says(**probabilities):
         ({"evergreen": 0.93, "foliage": 0.07}, 1, M.EVERGREEN),
         ({"foliage": 0.9, "roof": 0.07, "wall": 0.03}, 6, M.ROOF),
         ({"wall": 0.9, "wood": 0.08, "foliage": 0.02}, 5, M.WOOD),
+        ({"roof": 0.97, "foliage": 0.03}, 5, M.ROOF),
+        ({"vehicle": 0.97, "foliage": 0.03}, 4, M.VEHICLE),
         ({"road": 0.9, "grass": 0.1}, 3, M.GRASS),
         ({"road": 1.0}, 9, M.WATER),
         ({"grass": 0.9, "marking": 0.1}, 11, M.MARKING),
@@ -62,6 +64,13 @@ def test_the_likeliest_family_that_the_class_allows_wins(probabilities, asprs, w
     xyz = grid(np.arange(0, 3, 0.1), np.arange(0, 3, 0.1), [0])
     flat = scene_of(xyz, np.ones(len(xyz)), np.full(len(xyz), asprs))
     assert (label_materials(flat, network_that_says(**probabilities), CPU) == wanted).all()
+
+
+def test_a_crown_is_no_roof_where_the_file_has_classed_its_buildings():
+    xyz = grid(np.arange(0, 3, 0.1), np.arange(0, 3, 0.1), [0])
+    flat = scene_of(xyz, np.ones(len(xyz)), np.where(xyz[:, 0] < 1, 5, 6))
+    found = label_materials(flat, network_that_says(roof=0.97, foliage=0.03), CPU)
+    assert np.array_equal(found, np.where(flat.classification == 5, M.FOLIAGE, M.ROOF))
 
 
 def test_labelling_runs_the_network_that_is_trained(scene, device):

@@ -52,6 +52,9 @@ ASPRS_MATERIALS = {
 }
 """The classes that tell something of the material, and what each leaves open."""
 _LOW_VEGETATION, _GROUND_NOISE = 3, 0.3  # an ASPRS class, and metres of height
+_VEGETATION_CLASSES, _VEGETATION_ODDS = slice(3, 6), 10
+"""These only favour plants, by those odds: many surveys give them by height, to cars and unclassed roofs too."""
+_BUILDING = 6
 _EVERGREEN_ODDS = 9
 """How many times as likely as broadleaf a crown must be to stay green all year."""
 _HALO = 12.8
@@ -93,7 +96,7 @@ def label_materials(
     progress: Progress = silent,
     mapper: Mapper | None = None,
 ) -> np.ndarray:
-    """Each point's uint8 `Material`. Where its ASPRS class tells, the network only chooses among what that allows."""
+    """Each point's uint8 `Material`. Where its ASPRS class tells, that is the network's prior."""
     materials = scene.scratch.zeros(len(scene), np.uint8)
     work = partial(_label_part, scene, network.to(device).eval(), device)
     scene.partition.fill(materials, work, _HALO, "Finding materials", progress, mapper)
@@ -114,17 +117,28 @@ def _label_part(scene: Scene, network: MaterialNetwork, device: torch.device, pa
     classes = scene.classification[part.own]
     if scene.density.is_airborne:  # where a rule gives that class to all the noise just over the lowest ground
         classes = classes * ((classes != _LOW_VEGETATION) | (height[: len(part)] > _GROUND_NOISE))
-    found = np.empty(len(part), np.uint8)
+    found, log_prior = np.empty(len(part), np.uint8), _log_prior(_BUILDING in scene.classes)
 
     def label(span: slice) -> None:
         for start in range(span.start, span.stop, _POINTS_AT_ONCE):
             chosen = slice(start, min(start + _POINTS_AT_ONCE, span.stop))
             own = np.array(_own_features(height[chosen], reflectance[chosen]))
             one, other = (_hidden_layer(rows, *pyramid.corners(chosen), own, own_matrix) for pyramid, rows in passes)
-            found[chosen] = _decide(linear(np.add(one, other, out=one), *out), classes[chosen])
+            found[chosen] = _decide(linear(np.add(one, other, out=one), *out), classes[chosen], log_prior)
 
     parallel_for(label, len(part), _POINTS_AT_ONCE)
     return found
+
+
+def _log_prior(has_buildings: bool) -> np.ndarray:
+    """(256, MATERIALS): what each ASPRS class adds to the logits."""
+    prior = np.zeros((256, len(MATERIALS)), np.float32)
+    for code, materials in ASPRS_MATERIALS.items():
+        prior[code, ~np.isin(MATERIALS, materials)] = -np.inf
+    prior[_VEGETATION_CLASSES] = prior[_VEGETATION_CLASSES].clip(-math.log(_VEGETATION_ODDS))
+    if has_buildings:
+        prior[_VEGETATION_CLASSES, np.isin(MATERIALS, ASPRS_MATERIALS[_BUILDING])] = -np.inf
+    return prior
 
 
 def _turned(points: np.ndarray, anchor: np.ndarray) -> np.ndarray:
@@ -157,22 +171,20 @@ def _hidden_layer(
 
 _COUNT, _FAMILY_COUNT = len(MATERIALS), len(FAMILIES)
 _FAMILY_OF = np.array([next(n for n, family in enumerate(FAMILIES) if one in family) for one in MATERIALS])
-_BARRED = np.array([[one not in ASPRS_MATERIALS.get(code, MATERIALS) for one in MATERIALS] for code in range(256)])
 _HANDICAP = np.log([_EVERGREEN_ODDS if one == Material.EVERGREEN else 1 for one in MATERIALS])
 _NEGLIGIBLE = 3.0
 """A material whose logit is this far under the greatest adds next to nothing to its family."""
 
 
 @kernel
-def _decide(logits: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """For each point, the likeliest material of the likeliest family, among those that its class allows."""
+def _decide(logits: np.ndarray, classes: np.ndarray, log_prior: np.ndarray) -> np.ndarray:
+    """For each point, the likeliest material of the likeliest family, given its class."""
     found = np.empty(len(classes), np.uint8)
     pooled = np.empty(_FAMILY_COUNT, np.float32)
     for n in range(len(classes)):
         best, most, second = 0, np.float32(-np.inf), np.float32(-np.inf)
         for m in range(_COUNT):
-            if _BARRED[classes[n], m]:
-                logits[n, m] = -np.inf
+            logits[n, m] += log_prior[classes[n], m]
             best = m if logits[n, m] > most else best
             second = max(second, min(most, logits[n, m]))
             most = max(most, logits[n, m])

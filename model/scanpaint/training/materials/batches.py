@@ -10,7 +10,7 @@ from torch import Tensor
 
 from scanpaint.sparse.pyramid import build_pyramid
 from scanpaint.sparse.unet import Voxels
-from scanpaint.training.materials.crops import balanced_choice, cut, distorted, pasted, thinned
+from scanpaint.training.materials.crops import balanced_choice, cut, distorted, pasted, seen_from_the_air, thinned
 from scanpaint.training.materials.scans import ScanPool, StoredScan, simulated_scan
 from scanpaint.training.voxel_batches import BatchSource, Packer, levels_of
 
@@ -53,6 +53,7 @@ class BatchMaker(BatchSource):
         self._scans = ScanPool(stored, partial(simulated_scan, is_aerial=is_aerial), _SIMULATED_SHARE)
         self._size = size
         self._depth = depth
+        self._is_aerial = is_aerial
 
     def batch(self, rng: np.random.Generator) -> Batch:
         packer, misfits = Packer(self._size * np.array(_ROOM[: self._depth]), self._size * _QUERIES), 0
@@ -64,7 +65,7 @@ class BatchMaker(BatchSource):
             crop = cut(self._scans.draw(rng), int(voxels), rng)
             while rng.random() < _PASTE_CHANCE:
                 crop = pasted(crop, self._scans.draw(rng), rng)
-            crop = thinned(crop, rng)
+            crop = thinned(seen_from_the_air(crop, rng) if self._is_aerial else crop, rng)
             chosen = balanced_choice(crop, min(int(0.8 * _QUERIES * typical / _ROOM[0]), len(crop) // 3 + 1), rng)
             if not (places := _add(packer, distorted(crop, rng), chosen)):
                 misfits += 1

@@ -75,6 +75,27 @@ def thinned(crop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return crop.compress(kept) if kept.sum() > 200 else crop
 
 
+def seen_from_the_air(crop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The crop, at times with what troubles a drone's scanner: closed canopies, and noisy ranges on dark surfaces."""
+    crop = _top_surface(crop, rng) if rng.random() < 0.3 else crop.copy()
+    if rng.random() < 0.3:
+        deviation = _log_uniform(rng, 0.01, 0.04) * np.sqrt(NEUTRAL / (crop["reflectance"] + 0.05))
+        noise = deviation * rng.standard_normal(len(crop))
+        crop["xyz"][:, 2] += noise
+        crop["height"] = np.maximum(crop["height"] + noise + deviation * rng.random(), 0)
+    return crop
+
+
+def _top_surface(crop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The crop without what lies under its top, as where dense leaves stop each pulse. Such a crown is no roof."""
+    xyz = crop["xyz"]
+    size = _log_uniform(rng, 0.3, 1.2)
+    _, cells = np.unique(np.floor(xyz[:, :2] / size).astype(np.int64) @ (1 << 20, 1), return_inverse=True)
+    tops = np.full(cells.max() + 1, -np.inf, np.float32)
+    np.maximum.at(tops, cells, xyz[:, 2])
+    return crop.compress(xyz[:, 2] > tops[cells] - size * rng.uniform(0.3, 1))
+
+
 def distorted(crop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The same points in another pose, on other terrain, and with another scanner's errors."""
     crop = crop.copy()
