@@ -81,7 +81,10 @@ def augment(
     seed: Seed = 0,
     device: Device = None,
 ) -> None:
-    """Copy a dataset of boxes, with a generated picture for each training picture."""
+    """Copy a dataset of boxes, with a generated picture for each training picture.
+
+    In our measurements, such pictures did not help a detector. Check on your own data with `aerial evaluate`.
+    """
     if bool(model) == copy_paste:
         raise ScanpaintError("Give either --model or --copy-paste")
     from scanpaint.image_translation import augment
