@@ -18,6 +18,7 @@ from scanpaint.edits import PRESETS, apply_edits
 from scanpaint.generator import Generator
 from scanpaint.project import OpenProject, read_project
 from scanpaint_app.ui.shading import MATERIAL_COLOURS
+from survey_files import OLD_AERIAL
 
 
 @pytest.fixture
@@ -217,14 +218,14 @@ def test_the_window_works_on_while_the_scene_is_prepared_again(close, monkeypatc
 
     start, end = (analyst.place_of(close.at(x, 0, 0), analyst.views.plan) for x in (6, 12))
     analyst.click(keep)
-    analyst.choose(analyst.bench.toolbars.models.choice, "aerial")
+    analyst.bench.importing.model(str(OLD_AERIAL))
     analyst.drag(analyst.views.plan, start, end)
     wait_until(lambda: analyst.bench.preview.frame.request.edits)
     may_end.set()
     project = analyst.frame and analyst.document.project
-    assert (project.model, project.replace_colour, len(project.edits)) == ("aerial", True, 1)
+    assert (project.model, project.replace_colour, len(project.edits)) == (str(OLD_AERIAL), True, 1)
     assert analyst.frame.request.scene.measured is None
     assert not analyst.bench.look_bar.seed.isVisible()
     analyst.keys("H")
     analyst.drag(analyst.views.plan, start, end)
-    assert "aerial shows only the reflectance" in analyst.wait().bench.status.currentMessage()
+    assert "shows only the reflectance" in analyst.wait().bench.status.currentMessage()

@@ -12,7 +12,7 @@ from scanpaint.generator.model_file import (
     shipped_models,
     write_model,
 )
-from survey_files import OLD_STREET
+from survey_files import OLD_AERIAL, OLD_STREET
 
 
 def test_a_file_that_is_no_model_is_refused(tmp_path):
@@ -58,7 +58,7 @@ def test_a_card_that_this_release_cannot_serve_is_refused(tmp_path, changed, cau
 
 
 def test_a_diverged_network_does_not_replace_a_good_model(tmp_path):
-    network, card = read_model("aerial")
+    network, card = read_model(OLD_AERIAL)
     write_model(path := tmp_path / "m.safetensors", network, card)
     good = path.read_bytes()
     network.out.weight.data[0] = 1e6  # finite, but not in half precision

@@ -17,6 +17,7 @@ from scanpaint.generator.model_file import read_model
 from scanpaint.runtime.out_of_core import Scratch
 from scanpaint.training.objectives.season import refit_seasons, seasons_loss
 from scenes import UTM, file_xyz, grid, looking_east, scene_of
+from survey_files import OLD_AERIAL
 
 MODEL = "street"
 RED = 176, 58, 46
@@ -236,10 +237,11 @@ def test_a_scene_is_labelled_once_for_each_model(generator, street):
     assert other.prepare(street) is other.prepare(street) is not street
 
 
-@pytest.mark.parametrize("model", [MODEL, "street-open"])
+@pytest.mark.parametrize("model", shipped_models())
 def test_the_shipped_seasons_are_those_of_the_designs(model):
     torch.manual_seed(0)
-    assert seasons_loss(read_model(model)[0].seasons, torch.device("cpu")) < 0.7 / 255
+    network, card = read_model(model)
+    assert seasons_loss(network.seasons, torch.device("cpu"), card.is_aerial) < 0.7 / 255
 
 
 def test_refitting_changes_only_the_seasons(tmp_path):
@@ -248,6 +250,6 @@ def test_refitting_changes_only_the_seasons(tmp_path):
     refit_seasons(path, steps=3)
     before, after = (read_model(model)[0].state_dict() for model in (MODEL, path))
     assert {name.split(".")[0] for name in before if not before[name].equal(after[name])} == {"seasons"}
-    path.write_bytes(shipped_models()["aerial"].read_bytes())
+    path.write_bytes(OLD_AERIAL.read_bytes())
     with pytest.raises(ScanpaintError, match="no season network"):
         refit_seasons(path)

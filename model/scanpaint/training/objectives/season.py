@@ -31,23 +31,27 @@ def month_samples(network: Network, batch: Example) -> list[Tensor]:
     return [batch.reflectance.expand(-1, 3, -1, -1), batch.photo, *images]
 
 
-def seasons_loss(seasons: Seasons, device: torch.device) -> Tensor:
-    """L1 loss to the hand-designed colours, on synthetic samples all through the year."""
+def seasons_loss(seasons: Seasons, device: torch.device, is_aerial: bool = False) -> Tensor:
+    """L1 loss to the hand-designed colours, on synthetic samples all through the year.
+
+    An aerial model's colours are learned from summer orthophotos, so they change as measured ones do.
+    """
     months = (torch.arange(_MONTHS, device=device) + torch.rand(_MONTHS, device=device)) * (12 / _MONTHS)
     colours, shares, conditions = _synthetic_samples(device)
-    target = surfaces_in_season(colours, shares, months[:, None], conditions)
+    taken = conditions._replace(measured=1 - conditions.told) if is_aerial else conditions
+    target = surfaces_in_season(colours, shares, months[:, None], taken)
     made = recoloured(colours, seasons.change(colours, shares, months, conditions))
     return F.smooth_l1_loss(made, target, beta=0.5 / 255)
 
 
-def fit_seasons(seasons: Seasons, steps: int = 10_000, progress: Progress = silent) -> None:
+def fit_seasons(seasons: Seasons, steps: int = 10_000, progress: Progress = silent, is_aerial: bool = False) -> None:
     """Trains the season network by itself, in place. It needs no data, and about two minutes of one core."""
     optimizer = torch.optim.Adam(seasons.requires_grad_().parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _LEARNING_RATE, total_steps=steps, pct_start=0.05)
     for step in range(steps):
         progress("Fitting the seasons", step / steps)
         optimizer.zero_grad()
-        seasons_loss(seasons, seasons.weights[0].device).backward()
+        seasons_loss(seasons, seasons.weights[0].device, is_aerial).backward()
         optimizer.step()
         schedule.step()
 
@@ -57,7 +61,7 @@ def refit_seasons(model: Path, steps: int = 10_000, progress: Progress = silent)
     network, card = read_model(model)
     if not isinstance(network, NeuralPoints):
         raise ScanpaintError(f"{model}: it has no season network of its own")
-    fit_seasons(network.seasons, steps, progress)
+    fit_seasons(network.seasons, steps, progress, card.is_aerial)
     write_model(model, network, card)
 
 
