@@ -8,7 +8,7 @@ from scanpaint.training.data.random_edits import PAINT_BRIGHTNESS
 from scanpaint.training.data.random_hints import TYPICAL, random_colour, random_material
 
 _TYPICAL = np.array([TYPICAL.get(one, TYPICAL[Material.ROAD])[0] for one in Material], np.float32)
-_DETAIL = 0.3
+_DETAIL = 0.5
 """The exponent with which a point's reflectance, relative to its patch's, adds to its brightness.
 
 An orthophoto is blurred and misregistered beside the scan, so regression to it alone would lose that detail.
