@@ -8,7 +8,7 @@ import torch
 from pyproj import CRS, Transformer
 
 import scanpaint
-from scanpaint.cloud import overhead
+from scanpaint.cloud import Material, overhead
 from scanpaint.cloud.density import density_statistics
 from scanpaint.cloud.scene import as_scene
 from scanpaint.colourize import colourize_cloud
@@ -157,12 +157,17 @@ def test_an_aerial_model_is_tuned_and_scored_on_colourized_clouds(command, tmp_p
     assert scores["ratio"] < 1
 
 
-def test_a_wide_roof_is_not_ground_where_the_ground_has_its_class():
+def test_a_wide_roof_is_one_even_roof_where_the_ground_has_its_class():
     xyz, intensity, _, _ = town(side=160, density=2)
     is_roof = (abs(xyz[:, :2] - 100) < 45).all(1)
     xyz[is_roof, 2] = 9
     cloud = scene_of(xyz, intensity, np.where(xyz[:, 2] < 0.2, 2, 1))
     np.testing.assert_allclose(cloud.height[is_roof[cloud.order]], 9, atol=0.2)
+    generator = scanpaint.load_generator("aerial")
+    cloud = generator.prepare(cloud)
+    assert np.mean(cloud.material[is_roof[cloud.order]] == Material.ROOF) > 0.95
+    colours = colourize_cloud(cloud, [], generator, 7).rgb[is_roof[cloud.order]].astype(float)
+    assert greenness(colours) < 6 and np.std(colours[:, 0] - colours[:, 2]) < 6
 
 
 def test_scattered_strays_change_neither_the_model_nor_the_pixels():

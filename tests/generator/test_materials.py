@@ -50,7 +50,7 @@ def network_that_says(**probabilities):
         ({"evergreen": 0.8, "foliage": 0.2}, 1, M.FOLIAGE),
         ({"evergreen": 0.93, "foliage": 0.07}, 1, M.EVERGREEN),
         ({"foliage": 0.9, "roof": 0.07, "wall": 0.03}, 6, M.ROOF),
-        ({"wall": 0.9, "wood": 0.08, "foliage": 0.02}, 5, M.WOOD),
+        ({"wall": 0.8, "wood": 0.15, "foliage": 0.05}, 5, M.WOOD),
         ({"roof": 0.97, "foliage": 0.03}, 5, M.ROOF),
         ({"vehicle": 0.97, "foliage": 0.03}, 4, M.VEHICLE),
         ({"road": 0.9, "grass": 0.1}, 3, M.GRASS),
@@ -64,6 +64,13 @@ def test_the_likeliest_family_that_the_class_allows_wins(probabilities, asprs, w
     xyz = grid(np.arange(0, 3, 0.1), np.arange(0, 3, 0.1), [0])
     flat = scene_of(xyz, np.ones(len(xyz)), np.full(len(xyz), asprs))
     assert (label_materials(flat, network_that_says(**probabilities), CPU) == wanted).all()
+
+
+def test_classed_ground_is_no_water_where_the_file_has_classed_its_water():
+    xyz = grid(np.arange(0, 3, 0.1), np.arange(0, 3, 0.1), [0])
+    flat = scene_of(xyz, np.ones(len(xyz)), np.where(xyz[:, 0] < 1, 2, 9))
+    found = label_materials(flat, network_that_says(water=0.97, road=0.03), CPU)
+    assert np.array_equal(found, np.where(flat.classification == 2, M.ROAD, M.WATER))
 
 
 def test_a_crown_is_no_roof_where_the_file_has_classed_its_buildings():

@@ -42,10 +42,14 @@ def looks_like_ground(height: np.ndarray, horizontality: np.ndarray, roughness: 
     return (height < ON_GROUND) | ((height < ON_LEVEL_GROUND) & (horizontality > 0.9) & (roughness < 0.3))
 
 
+def has_classified_terrain(cloud: Cloud, is_airborne: bool) -> bool:
+    """Whether heights count from the ground's class. From the air, only that tells a wide roof from a hilltop."""
+    return is_airborne and 2 in cloud.classes
+
+
 def find_heights(cloud: Cloud, partition: Partition, is_airborne: bool, progress: Progress) -> np.ndarray:
     """Each point's height above the ground, in metres."""
-    # From the air, a wide roof and a hilltop can be told from the ground only by its class.
-    by_class = is_airborne and 2 in cloud.classes
+    by_class = has_classified_terrain(cloud, is_airborne)
     origin_cell = cloud.frame.anchor[:2] * round(ANCHOR / VOXEL)
 
     def find(part: Part) -> np.ndarray:

@@ -73,6 +73,8 @@ _WIDEST_WHOLE, _WIDEST_SPACING = 18.0, 12.0
 """Metres. They keep what decides a tall object's id nearby."""
 _UNBROKEN = 28.0
 """Metres, corner to corner, of the largest building that is one object because it has no break."""
+SECTION = np.uint32(1 << 31)
+"""The bit of a building's id that is set if it is one section of a larger unbroken building."""
 
 _CELL = np.dtype(
     [("kind", "u1"), ("hash", "u4"), ("count", "u4"), ("x", "f8"), ("y", "f8"), ("top", "f4"), ("reflectance", "f4")]
@@ -151,14 +153,17 @@ def _cluster_kind(cells: np.ndarray, kind: _Kind) -> np.ndarray:
         return sparse.csr_array((weights[kept], (start[kept], end[kept])), shape=(len(cells), len(cells)))
 
     is_seed = _are_seeds(cells, graph(length), priority, rules)
+    hashes = cells["hash"]
     if kind == _Kind.BUILDING:
         unbroken = _Components(graph(length, length < _BREAK))
-        is_seed &= (np.hypot(*unbroken.extents(cells)) > _UNBROKEN) | (priority == unbroken.greatest(priority))
+        is_section = np.hypot(*unbroken.extents(cells)) > _UNBROKEN
+        is_seed &= is_section | (priority == unbroken.greatest(priority))
+        hashes = np.where(is_section, hashes | SECTION, np.maximum(hashes & ~SECTION, 1))
     seeds = np.flatnonzero(is_seed)
     if not len(seeds):
         return np.zeros(len(cells), np.uint32)
     _, _, seed_of = sparse.csgraph.dijkstra(graph(cost), indices=seeds, min_only=True, return_predecessors=True)
-    ids = np.append(cells["hash"][seed_of[seed_of >= 0]], np.uint32(0))
+    ids = np.append(hashes[seed_of[seed_of >= 0]], np.uint32(0))
     nearest = (seed_of >= 0).cumsum() - 1
     reached = spatial.KDTree(places[seed_of >= 0], balanced_tree=False)
     _, nearest[seed_of < 0] = reached.query(places[seed_of < 0], distance_upper_bound=_FRAGMENT_REACH)

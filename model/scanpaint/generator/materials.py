@@ -1,7 +1,7 @@
 """The material network, which gives each point of a scene a material from the scan around it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -11,7 +11,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from scanpaint.cloud.frame import ANCHOR
-from scanpaint.cloud.materials import Material
+from scanpaint.cloud.ground import IS_GROUND_CLASS, has_classified_terrain
+from scanpaint.cloud.materials import IS_GROUND, Material
 from scanpaint.cloud.partition import Part
 from scanpaint.cloud.scene import Scene
 from scanpaint.progress import Progress, silent
@@ -54,7 +55,9 @@ ASPRS_MATERIALS = {
 _LOW_VEGETATION, _GROUND_NOISE = 3, 0.3  # an ASPRS class, and metres of height
 _VEGETATION_CLASSES, _VEGETATION_ODDS = slice(3, 6), 10
 """These only favour plants, by those odds: many surveys give them by height, to cars and unclassed roofs too."""
-_BUILDING = 6
+_GROUND, _BUILDING, _WATER = 2, 6, 9  # ASPRS classes
+_ROOF_HEIGHT = 2.5
+"""Metres over a classified terrain from which what looks like ground is a flat roof, with its edges out of reach."""
 _EVERGREEN_ODDS = 9
 """How many times as likely as broadleaf a crown must be to stay green all year."""
 _HALO = 12.8
@@ -117,7 +120,7 @@ def _label_part(scene: Scene, network: MaterialNetwork, device: torch.device, pa
     classes = scene.classification[part.own]
     if scene.density.is_airborne:  # where a rule gives that class to all the noise just over the lowest ground
         classes = classes * ((classes != _LOW_VEGETATION) | (height[: len(part)] > _GROUND_NOISE))
-    found, log_prior = np.empty(len(part), np.uint8), _log_prior(_BUILDING in scene.classes)
+    found, log_prior = np.empty(len(part), np.uint8), _log_prior(scene.classes)
 
     def label(span: slice) -> None:
         for start in range(span.start, span.stop, _POINTS_AT_ONCE):
@@ -127,16 +130,21 @@ def _label_part(scene: Scene, network: MaterialNetwork, device: torch.device, pa
             found[chosen] = _decide(linear(np.add(one, other, out=one), *out), classes[chosen], log_prior)
 
     parallel_for(label, len(part), _POINTS_AT_ONCE)
+    if has_classified_terrain(scene, scene.density.is_airborne):
+        is_unclassed = ~IS_GROUND_CLASS[classes] & ~np.isin(classes, list(ASPRS_MATERIALS))
+        found[IS_GROUND[found] & is_unclassed & (height[: len(part)] > _ROOF_HEIGHT)] = Material.ROOF
     return found
 
 
-def _log_prior(has_buildings: bool) -> np.ndarray:
+def _log_prior(classes_in_file: Container[int]) -> np.ndarray:
     """(256, MATERIALS): what each ASPRS class adds to the logits."""
     prior = np.zeros((256, len(MATERIALS)), np.float32)
     for code, materials in ASPRS_MATERIALS.items():
         prior[code, ~np.isin(MATERIALS, materials)] = -np.inf
     prior[_VEGETATION_CLASSES] = prior[_VEGETATION_CLASSES].clip(-math.log(_VEGETATION_ODDS))
-    if has_buildings:
+    if _WATER in classes_in_file:
+        prior[_GROUND, MATERIALS.index(Material.WATER)] = -np.inf
+    if _BUILDING in classes_in_file:
         prior[_VEGETATION_CLASSES, np.isin(MATERIALS, ASPRS_MATERIALS[_BUILDING])] = -np.inf
     return prior
 

@@ -8,6 +8,7 @@ from PIL import ImageColor
 
 from scanpaint.cloud.materials import Material
 from scanpaint.cloud.measured import OWN, colour_around
+from scanpaint.cloud.objects import SECTION
 from scanpaint.cloud.samples import Samples
 from scanpaint.cloud.scene import Scene
 from scanpaint.edits.effect import Channels
@@ -102,7 +103,9 @@ class Surfaces:
     def _hint(self, reflectance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(3, N) colours and their strength: edits over measured colour, and that over the object's drawn colour."""
         drawn = (self._drawn(_COLOUR) * _PALETTE_SIZE).astype(np.intp) + _PALETTE_SIZE * self.material.astype(np.intp)
-        has_palette = _HAS_PALETTE.take(self.material) & (self._of_points(self.scene.objects) > 0)
+        objects = self._of_points(self.scene.objects)
+        is_wide_roof = (self.material == Material.ROOF) & (objects >= SECTION)  # it would be a patchwork
+        has_palette = _HAS_PALETTE.take(self.material) & (objects > 0) & ~is_wide_roof
         hint = _COLOURS.take(drawn, axis=1) * (0.75 + 0.5 * np.minimum(reflectance, 0.7))
         hinted = np.float32(_SEEDED) * has_palette * (1 - self.painted)
         if self.scene.measured is not None:
