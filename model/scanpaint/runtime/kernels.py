@@ -19,6 +19,7 @@ Result = TypeVar("Result")
 _ARITHMETIC: dict[str, Any] = {"fastmath": {"contract", "nsz"}, "error_model": "numpy"}
 INLINED = _ARITHMETIC | {"forceinline": True}
 """numba's options to force inlining, so that the calling loop can be vectorised."""
+_KERNEL: dict[str, Any] = _ARITHMETIC | {"nogil": True, "no_cfunc_wrapper": True}
 
 
 class _OptionalCache(FunctionCache):
@@ -32,7 +33,7 @@ class _OptionalCache(FunctionCache):
 
 def kernel(function: Callable[..., Result]) -> Callable[..., Result]:
     """A function compiled by numba on first use, and cached if any folder can be written to."""
-    compiled: Any = numba.njit(nogil=True, no_cfunc_wrapper=True, **_ARITHMETIC)(function)
+    compiled: Any = numba.njit(**_KERNEL)(function)
     with suppress(RuntimeError):  # numba's word for "no writable folder"
         compiled._cache = _OptionalCache(function)
     return compiled

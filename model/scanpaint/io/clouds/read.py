@@ -129,7 +129,7 @@ def _has_old_overlap(kept: KeptTile) -> bool:
     """
     if "scan_angle_rank" not in kept.tile.dimensions:
         return False
-    decks = sum(np.count_nonzero(chunk.classes == _DECK) for chunk in kept)
+    decks = sum(int(np.count_nonzero(chunk.classes == _DECK)) for chunk in kept)
     return decks > _MOST_DECKS * kept.tile.count and any((chunk.classes == _GROUND).any() for chunk in kept)
 
 
