@@ -8,6 +8,7 @@ import ezdxf
 import laspy
 import numpy as np
 import pytest
+import rasterio
 import typer
 
 from box_sets import write_boxes
@@ -16,6 +17,7 @@ from scanpaint.cli.main import app, run
 from scanpaint.generator import shipped_models
 from scanpaint.project import Deliverable, Project, write_project
 from scanpaint.simulator.demo_files import write_demo
+from survey_files import UTM
 from town import write_town
 from toy_survey import write_survey
 
@@ -60,6 +62,9 @@ def stand_ins(tmp_path_factory):
     )
     shutil.copy(shipped_models()["street-open"], folder / "mine.safetensors")
     write_town(folder / "town.laz")
+    place = {"crs": "EPSG:25832", "transform": rasterio.Affine(1, 0, UTM[0], 0, -1, UTM[1] + 90)}
+    with rasterio.open(folder / "town-2024.tif", "w", "GTiff", 90, 90, 3, dtype="uint8", **place) as file:
+        file.write(np.full((3, 90, 90), 120, np.uint8))
     write_boxes(folder / "my-boxes", "yolo")
     return folder
 

@@ -269,7 +269,7 @@ def test_a_moving_camera_and_month_show_drafts_that_were_made_in_a_pause(new_win
         analyst.wait().document.begin_draft(600_000)
         analyst.document.set(**fields)
         wait_until(lambda: analyst.bench.preview.worker.is_idle)
-        draft = analyst.frame
+        draft = analyst.bench.preview.frame
         analyst.document.end_draft()
         assert draft.request.is_draft and not analyst.wait().frame.request.is_draft
         return draft, np.asarray(Image.fromarray(draft.picture).resize(analyst.picture.shape[1::-1])).astype(float)

@@ -18,6 +18,7 @@ from scanpaint.sparse.unet import Voxels
 from scanpaint.training.materials import batches, objective, scans
 from scanpaint.training.materials.objective import MaterialObjective
 from scanpaint.training.trainer import Trainer
+from scanpaint.training.voxel_batches import Packer
 from scenes import grid
 from survey_files import OLD_STREET, UTM, las_of, yard
 from town import ROAD_Y, TREE, town
@@ -45,9 +46,16 @@ def records():
     return scan
 
 
+def packed(*crops):
+    """A batch of two levels from (crop, chosen points) pairs, and the places of the last one's points."""
+    packer = Packer(len(crops) * np.array(batches._ROOM[:2]), 2560 * len(crops))
+    places = [batches._add(packer, *one) for one in crops]
+    return batches.Batch(**packer.tensors(), twin=torch.arange(2560 * len(crops))[None]), places[-1]
+
+
 @pytest.fixture
 def yards_for_streets(monkeypatch):
-    monkeypatch.setattr(batches, "simulated_scan", lambda _: records())
+    monkeypatch.setattr(batches, "simulated_scan", lambda _, is_aerial: records())
 
 
 @pytest.mark.parametrize(
@@ -98,20 +106,18 @@ def test_from_the_air_the_ground_under_a_crown_is_of_the_nearest_open_kind(tmp_p
 
 def test_a_crop_scores_the_same_in_a_batch_as_alone():
     network, crop, chosen = MaterialNetwork(**TINY), records()[::2], np.arange(0, 9000, 30)
-    packer = batches._Packer(2, 2)
-    packer.add(records()[1::7], np.arange(50))
-    places = packer.add(crop, chosen)
+    batch, places = packed((records()[1::7], np.arange(50)), (crop, chosen))
     pyramid = build_pyramid(crop["xyz"].T.copy(), crop["height"].copy(), crop["reflectance"].copy(), 2)
     inputs = *pyramid.corners(chosen), crop["height"][chosen], crop["reflectance"][chosen]
     alone = network.logits(network.unet([*map(Voxels.of, pyramid.levels)]), *map(torch.from_numpy, inputs))
-    torch.testing.assert_close(objective._logits(network, packer.batch())[places], alone, atol=0.01, rtol=0)
+    torch.testing.assert_close(objective._logits(network, batch)[places], alone, atol=0.01, rtol=0)
 
 
 @settings(max_examples=8)
 @given(st.integers(0, 2**32))
 def test_batches_are_finite_and_twins_are_the_same_points(seed):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(batches, "simulated_scan", lambda _: records())
+        patch.setattr(batches, "simulated_scan", lambda _, is_aerial: records())
         batch = batches.BatchMaker([], 1, 6).batch(np.random.default_rng(seed))
     label, twin = batch.label[0], batch.twin[0]
     assert all(field.float().isfinite().all() for field in batch)
@@ -122,9 +128,8 @@ def test_batches_are_finite_and_twins_are_the_same_points(seed):
 
 def test_coarse_labels_are_learnt(device):
     torch.manual_seed(0)
-    packer, crop = batches._Packer(1, 2), records()[::4]
-    places = packer.add(crop, np.arange(0, len(crop), 5))
-    batch = packer.batch()
+    crop = records()[::4]
+    batch, places = packed((crop, np.arange(0, len(crop), 5)))
     trainer = Trainer(MaterialNetwork(**TINY), MaterialObjective(), device)
     for step in range(1, 21):
         trainer.step(batch, 5, step)

@@ -39,11 +39,17 @@ class CacheEntry:
         left_out: list[str] = []
         files = [path for cloud in cloud_files(clouds, left_out.append) for path in (cloud, *prj_files(cloud))]
         state = _code_digest(), options.model_dump_json(), left_out, [_state_of(path) for path in files]
-        self._folder = cache_folder() / (_PREFIX + hashlib.sha256(ascii(state).encode()).hexdigest()[:32])
+        self._name = _PREFIX + hashlib.sha256(ascii(state).encode()).hexdigest()[:32]
+
+    @property
+    def _folder(self) -> Path:
+        return cache_folder() / self._name
 
     @property
     def exists(self) -> bool:
-        return os.path.exists(self._folder / INDEX)  # noqa: PTH110 - takes a folder that cannot be read
+        with suppress(OSError):
+            return (self._folder / INDEX).exists()
+        return False
 
     def load(self, scratch: Scratch) -> Scene | None:
         """The scene, unless it is missing or damaged."""
