@@ -156,8 +156,9 @@ def run(survey):
         lanes = np.linspace(-2, 2, GESTURES) + shift  # each on fresh road: painting over paint costs nothing
         strokes = [[analyst.place_of(analyst.road(lane, ahead), view) for ahead in (6, 25)] for lane in lanes]
         watch.measure(f"stroke {name}", view, strokes)
-    slider = bench.month_bar.slider
-    watch.measure("slider", slider, to_and_fro(*(QPoint(round(slider.x_of(month)), 11) for month in (2, 11))))
+    slider, month = bench.month_bar.slider, analyst.document.month
+    watch.measure("slider", slider, to_and_fro(*(QPoint(round(slider.x_of(end)), 11) for end in (2, 11))))
+    analyst.document.set(month=month)
     analyst.keys("N")
     middle = views.picture.rect().center()
     watch.measure("turning the camera", views.picture, to_and_fro(middle, middle + QPoint(90, 10)))

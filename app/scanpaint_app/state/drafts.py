@@ -57,6 +57,8 @@ class Drafts:
             self._sketch.update(request.generator, request.edits, request.month, work.progress)
             self._sketch_for = _sketch_key(request)
         work.progress("", 0)
+        if self._year_for == _year_key(request):
+            return
         with self._layering:
             was_for, self._year_for = self._year_for, ()
             if not self._year or was_for[:3] != _year_key(request)[:3]:

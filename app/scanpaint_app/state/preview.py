@@ -80,13 +80,14 @@ class PreviewRenderer:
         self._views: dict[bool, _CameraCache] = {}
         self._subject: tuple[object, ...] = ()
         self._month: float | None = None
+        self._is_sliding = False
 
     def __call__(self, request: PreviewRequest) -> PreviewFrame:
         use_cores(spare=request.is_draft)  # once the mouse rests, the window has little to do
         may_draft = request.is_draft and request.options.comparison is None
         if may_draft and (frame := self._sketched(request)):
             return frame
-        is_sliding = may_draft and request.month != self._month
+        self._is_sliding = may_draft and (self._is_sliding or request.month != self._month)
         view = self._view_for(request)
         channels = view.live.channels(request.edits)
         scan, legend = view.scan_image(channels, request.options)
@@ -94,7 +95,7 @@ class PreviewRenderer:
         if view.raster.is_empty:
             notice = f"This camera sees no points. {why_blind(request.scene, request.camera)}"
             return PreviewFrame(*shared, scan, None, notice)
-        if (picture := self._drafts.of_month(request) if is_sliding else None) is None:
+        if (picture := self._drafts.of_month(request) if self._is_sliding else None) is None:
             picture = view.live.render(request.month, request.edits, request.is_draft)
         return PreviewFrame(*shared, picture, view.comparison_picture(request), "")
 

@@ -173,7 +173,9 @@ class Replay:
         shared = next(changed, min(len(edits), len(self._edits)))
         if shared == len(edits) == len(self._edits):
             return self._result
-        if shared < self._checkpoint_length:
+        if shared == len(self._edits):
+            self._checkpoint, self._checkpoint_length = self._result, shared
+        elif shared < self._checkpoint_length:
             self._checkpoint, self._checkpoint_length = self._unedited, 0
         checkpoint = apply_edits(edits[self._checkpoint_length : shared], self.samples, self._checkpoint)
         self._edits, self._result = edits, apply_edits(edits[shared:], self.samples, checkpoint)
