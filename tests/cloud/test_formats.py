@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import laspy
 import numpy as np
 import pytest
@@ -115,3 +118,13 @@ def test_a_point_without_coordinates_is_exported_as_withheld(tmp_path):
 def test_the_word_in_a_heading_outranks_its_letter(tmp_path):
     (path := tmp_path / "a.csv").write_text("X (Northing),Y [Easting],Z/Altitude\n20,10,30\n")
     assert file_points(read_cloud(path))[0] == pytest.approx((10, 20, 30))
+
+
+def test_every_format_is_read_while_torch_is_half_imported(one_cloud):
+    """Opening a project imports it on another thread, and scipy looks into it."""
+    program = (
+        "import pathlib, sys, types; from scanpaint import read_cloud;"
+        "sys.modules['torch'] = types.ModuleType('torch');"
+        "print(*{len(read_cloud(path)) for path in pathlib.Path(sys.argv[1]).iterdir()})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program, one_cloud[0]], text=True).split() == ["60"]

@@ -5,7 +5,6 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from scanpaint.cloud.options import CloudOptions
 from scanpaint.errors import needing_extra, wrap_parse_errors
@@ -81,12 +80,19 @@ def _intensity_limits(header: ScanHeader, values: np.ndarray | None) -> tuple[fl
     return low, high
 
 
+def _turned_axes(quaternion: list[float]) -> np.ndarray:
+    """The axes after a rotation, as rows. scipy's `Rotation` fails while another thread is importing torch."""
+    *vector, scalar = quaternion / np.linalg.norm(quaternion)
+    axes = np.eye(3)
+    return axes + 2 * np.cross(vector, np.cross(vector, axes) + scalar * axes)
+
+
 def _registered(fields: dict[str, np.ndarray], header: ScanHeader) -> dict[str, np.ndarray]:
     is_cartesian = set(_CARTESIAN) <= fields.keys()
     xyz = np.stack([fields.pop(name) for name in (_CARTESIAN if is_cartesian else _SPHERICAL)], axis=1, dtype=float)
     xyz = xyz if is_cartesian else convert_spherical_to_cartesian(xyz)
     if any(quaternion := _numbers(header, "pose/rotation", "xyzw")):
-        xyz = Rotation.from_quat(quaternion).apply(xyz)
+        xyz = xyz @ _turned_axes(quaternion)
     xyz += _numbers(header, "pose/translation", "xyz")
     if "isIntensityInvalid" in fields and "intensity" in fields:
         fields["intensity"] = np.where(fields.pop("isIntensityInvalid"), np.nan, fields["intensity"])
