@@ -21,8 +21,13 @@ def leave_when_ready(window):
         os._exit(0)
     QTimer.singleShot(20, lambda: leave_when_ready(window))
 
-moment = sys.argv.pop(1)
-MainWindow.paintEvent = lambda window, event: leave_when_ready(window)
+def on_first_paint(window, event):
+    if not painted:
+        painted.append(event)
+        leave_when_ready(window)
+
+moment, painted = sys.argv.pop(1), []
+MainWindow.paintEvent = on_first_paint
 main()
 """
 

@@ -17,7 +17,7 @@ from scanpaint.runtime.threads import Mapper, cached_property, parallel_map
 
 Result = TypeVar("Result")
 
-PART = 3_500_000
+PART = 2_500_000
 """Points, about. A cloud with no more is one part."""
 _LEVEL = 2
 COLUMN = VOXEL * 2**_LEVEL

@@ -22,6 +22,7 @@ import psutil
 from numpy.typing import DTypeLike
 
 from scanpaint.errors import error_context
+from scanpaint.runtime.process import trim_heap
 
 CHUNK = 1 << 21
 """Points that are worked on at once."""
@@ -128,6 +129,8 @@ class Scratch(ExitStack):
         if can_release and psutil.Process().memory_info().rss + needed > self.limits.resident_bytes:
             for mapping in self._live_mappings():
                 mapping.madvise(mmap.MADV_DONTNEED)
+            if psutil.Process().memory_info().rss + needed > self.limits.resident_bytes:
+                trim_heap()
 
     def _live_mappings(self) -> list[MappedFile]:
         return [mapping for reference in self._mappings.valuerefs() if (mapping := reference()) is not None]

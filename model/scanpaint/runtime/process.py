@@ -10,6 +10,12 @@ import sys
 _TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
 
 
+def trim_heap() -> None:
+    """Hands the heap's free pages back to the system."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def configure_process() -> None:
     """Tunes OpenMP, malloc, the GIL and the garbage collector. Call it before torch is imported."""
     # By default torch's threads spin for milliseconds while they wait. When anything else is using a core (software
