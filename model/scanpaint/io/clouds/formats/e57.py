@@ -82,7 +82,7 @@ def _intensity_limits(header: ScanHeader, values: np.ndarray | None) -> tuple[fl
 
 def _turned_axes(quaternion: list[float]) -> np.ndarray:
     """The axes after a rotation, as rows. scipy's `Rotation` fails while another thread is importing torch."""
-    *vector, scalar = quaternion / np.linalg.norm(quaternion)
+    *vector, scalar = np.divide(quaternion, np.linalg.norm(quaternion))
     axes = np.eye(3)
     return axes + 2 * np.cross(vector, np.cross(vector, axes) + scalar * axes)
 
