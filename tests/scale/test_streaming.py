@@ -20,6 +20,7 @@ from scanpaint.jobs.export import colour_project, export_project, write_cloud
 from scanpaint.project import Project
 from scanpaint.project.opening import Purpose, open_project
 from scanpaint.runtime import out_of_core
+from scanpaint.runtime.process import trim_heap
 from survey_files import OLD_STREET, UTM, write_las, yard
 
 
@@ -68,6 +69,7 @@ def test_pages_are_handed_back_and_keep_their_values(tmp_path):
     tight, roomy = (out_of_core.Scratch(tmp_path, out_of_core.MemoryLimits(0, size, True)) for size in (0, 1 << 50))
     values, others = tight.zeros(20_000_000, np.uint32), roomy.zeros(20_000_000, np.uint32)
     others[:] = 1
+    trim_heap()  # of what earlier tests freed, which would be handed back too
     before = psutil.Process().memory_info().rss
     for chunk in tight.chunks(len(values)):
         values[chunk] = 7
